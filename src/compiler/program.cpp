@@ -12,6 +12,7 @@
 #include "passes/schedule/resumable.h"
 #include "passes/simplify.h"
 #include "ptx/linked_module.h"
+#include "support/bits.h"
 #include "support/log.h"
 
 namespace anywarp::compiler {
@@ -94,6 +95,25 @@ int Program::target(std::string_view kernel) const {
 
 std::vector<lower::VariableLayout> Program::variables() const {
   return lower::lower_variables(state_->linked);
+}
+
+std::string_view Program::kernel_at(uint64_t address) const {
+  const ptx::LinkedModule& linked = state_->linked;
+  for (const std::string& name : linked.kernel_names()) {
+    if (linked.address_of(linked.find_kernel(name).value()) == address) return name;
+  }
+  return {};
+}
+
+uint64_t Program::most_parameter_bytes() const {
+  uint64_t most = 0;
+  for (const std::string& name : kernel_names()) {
+    uint64_t bytes = 0;
+    for (const ptx::Variable& parameter : state_->linked.find_kernel(name).value().function->parameters)
+      bytes = align_up<uint64_t>(bytes, parameter.alignment) + parameter.size;
+    most = std::max(most, bytes);
+  }
+  return most;
 }
 
 lower::KernelLayout Program::layout(std::string_view kernel) const {

@@ -29,6 +29,10 @@ class Program {
   bool has_kernel(std::string_view name) const;
   int target(std::string_view kernel) const;  // Of a kernel that it has: 75 for sm_75.
   std::vector<lower::VariableLayout> variables() const;
+  // For kernels that launch kernels: the one with that address, or else an empty name, and the most bytes of
+  // parameters that any takes.
+  std::string_view kernel_at(uint64_t address) const;
+  uint64_t most_parameter_bytes() const;
 
   // These throw Error if that kernel is malformed or cannot be run.
   lower::KernelLayout layout(std::string_view kernel) const;

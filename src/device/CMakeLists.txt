@@ -1,3 +1,4 @@
+add_subdirectory(vma)
 add_subdirectory(host)
 add_subdirectory(interpreter)
 add_subdirectory(vulkan)

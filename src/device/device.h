@@ -11,6 +11,7 @@
 
 #include "compiler/variant.h"
 #include "support/dim3.h"
+#include "support/os/sharing.h"
 
 namespace anywarp::compiler {
 class Program;
@@ -30,11 +31,36 @@ struct Properties {
   uint32_t shared_bytes_per_block = 99 << 10;  // The most that a kernel can opt in to, as on 8.6.
   bool shares_host_memory = false;             // Whether an Address of any kind is also a host pointer.
   bool has_time_limit = false;                 // Whether the system stops a block that runs for long.
+  bool borrows_host_memory = false;            // Whether `borrow` can succeed.
+  bool maps_pages = false;                     // Whether `create_pages` can.
+  bool exports_memory = false;                 // Whether `share` can.
 };
 
 enum class MemoryKind {
   Device,
   Pinned,  // The host uses it through the same pointer as kernels do. Also serves as managed memory.
+};
+
+// Memory as another process takes it in: `bytes` of a file, from `offset` on.
+struct Export {
+  struct Layout {
+    uint64_t file_bytes = 0;
+    uint64_t offset = 0;
+    uint64_t bytes = 0;
+    uint64_t memory_type = 0;  // The device's own.
+  };
+
+  os::Descriptor file;
+  Layout layout;
+};
+
+// Device memory that has no address until it is mapped, and may then have several.
+class Pages {
+ public:
+  virtual ~Pages() = default;
+  virtual Export share() const = 0;
+  // How far into a mapping the memory starts. Only imported memory may not start a page.
+  virtual uint64_t lead_bytes() const { return 0; }
 };
 
 // A kernel compiled for one device and one variant.
@@ -61,7 +87,8 @@ struct Copy {
   uint64_t source_pitch = 0;
 };
 
-// Fills memory of this device, of either kind, with a pattern of 1, 2 or 4 bytes, to which it is aligned.
+// Fills memory of this device, of either kind, or any other host memory, with a pattern of 1, 2 or 4 bytes,
+// to which it is aligned.
 struct Fill {
   Address destination = 0;
   uint32_t pattern = 0;
@@ -94,9 +121,21 @@ class Device {
   virtual Address allocate(uint64_t bytes, MemoryKind kind) = 0;
   // No unfinished work uses the memory.
   virtual void free(Address address) = 0;
-  // Says that another device has pinned memory, which CUDA would let kernels here use. A device that cannot
-  // reach it must from then on report an illegal address, however a kernel came by the pointer.
-  virtual void expect_foreign_pointers() {}
+
+  // Lets kernels use host memory that is not the device's, through the host's own pointers. Ranges may share
+  // a page but not a byte. Returns false if the device cannot reach it.
+  virtual bool borrow(Address address, uint64_t bytes) = 0;
+  virtual void give_back(Address address) = 0;
+
+  virtual std::unique_ptr<Pages> create_pages(uint64_t bytes) = 0;
+  // The first `bytes` of the pages, at the start of a page of reserved addresses. They outlive the mapping.
+  virtual void map(Address address, uint64_t bytes, const Pages& pages) = 0;
+  virtual void unmap(Address address, uint64_t bytes) = 0;
+
+  // Takes device memory from `allocate`. It may wait for running work.
+  virtual Export share(Address address) = 0;
+  // Takes what the same device has shared.
+  virtual std::unique_ptr<Pages> import_pages(Export shared) = 0;
 
   // Goes through the kernel cache. Throws Error if this device cannot run the kernel.
   virtual std::unique_ptr<Executable> compile(const compiler::Program& program, std::string_view kernel,

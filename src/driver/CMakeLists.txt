@@ -1,5 +1,5 @@
 anywarp_library(driver anywarp_device anywarp_container anywarp_lower external::cuda_headers)
-file(GLOB graph_sources CONFIGURE_DEPENDS graph/*.cpp)
-target_sources(anywarp_driver PRIVATE ${graph_sources})
+file(GLOB parts CONFIGURE_DEPENDS graph/*.cpp memory/*.cpp)
+target_sources(anywarp_driver PRIVATE ${parts})
 add_subdirectory(tools)
 add_subdirectory(api)

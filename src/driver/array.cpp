@@ -5,6 +5,7 @@
 
 #include "driver/context.h"
 #include "driver/graph/capture.h"
+#include "driver/memory/release.h"
 #include "driver/result.h"
 #include "lower/texture_descriptor.h"
 #include "support/bits.h"

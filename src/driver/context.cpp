@@ -156,6 +156,11 @@ void Context::set_limit(CUlimit which, size_t value) {
   limit = value;
 }
 
+bool Context::set_peer_access(const Context& peer, bool is_enabled) {
+  const std::scoped_lock guard(peers_mutex_);
+  return is_enabled ? peers_.insert(peer.id()).second : peers_.erase(peer.id()) != 0;
+}
+
 void Context::add_output(const std::string& text) {
   std::unique_lock guard(output_mutex_);
   output_ += text;

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "driver/device.h"
@@ -77,6 +78,11 @@ class Context : public Handled<Context, CUcontext, HandleKind::Context> {
   void add_output(const std::string& text);
   void flush_output();
 
+  // Any kernel that can reach a peer's memory does, so this is only kept track of. Returns whether it
+  // changed.
+  bool set_peer_access(const Context& peer, bool is_enabled);
+
+  std::atomic<int> attachments = 1;
   // A hint, which we only report back.
   std::atomic<CUfunc_cache> cache_preference = CU_FUNC_CACHE_PREFER_NONE;
 
@@ -92,6 +98,9 @@ class Context : public Handled<Context, CUcontext, HandleKind::Context> {
   StreamSet streams_;
   ContextStorage storage_;
   Heap heap_;
+
+  std::mutex peers_mutex_;
+  std::set<uint64_t> peers_;
 
   std::atomic<bool> has_output_ = false;
   std::mutex output_mutex_;

@@ -4,11 +4,13 @@
 #include <charconv>
 #include <chrono>
 #include <cstdlib>
+#include <numeric>
 #include <thread>
 
 #include "device/catalog.h"
 #include "driver/context.h"
 #include "driver/result.h"
+#include "support/error.h"
 #include "support/os/process.h"
 #include "support/settings.h"
 
@@ -20,16 +22,37 @@ using Backends = std::vector<std::unique_ptr<device::Device>>;
 std::atomic<const std::vector<Device*>*> opened_devices = nullptr;
 std::atomic<bool> exiting = false;
 
-// As in CUDA, the list ends at the first item that names no device.
-Backends keep_visible(Backends backends) {
+std::atomic<const std::vector<Identity>*> identities = nullptr;
+std::atomic<bool> forked = false;
+
+// A device that is selected twice gets a second UUID.
+std::vector<Identity> identify(const Backends& backends) {
+  std::vector<Identity> all;
+  for (const auto& backend : backends) {
+    const device::Properties& properties = backend->properties();
+    Identity identity = {.uuid = properties.uuid,
+                         .pci_bus = static_cast<int>(all.size() + 1),
+                         .compute_capability = settings().compute_capability,
+                         .memory_bytes = properties.memory_bytes};
+    properties.name.copy(identity.name.data(), identity.name.size() - 1);
+    while (std::ranges::count(all, identity.uuid, &Identity::uuid) != 0) ++identity.uuid.back();
+    all.push_back(identity);
+  }
+  return all;
+}
+
+// An item is a number or the start of a UUID. As in CUDA, the list ends at the first that names no device.
+std::vector<size_t> visible_among(const std::vector<Identity>& all) {
   const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (list == nullptr) return backends;
-  Backends visible;
-  for (const std::string& item : split_list(list)) {
-    size_t index = backends.size();
+  std::vector<size_t> visible(list == nullptr ? all.size() : 0);
+  std::iota(visible.begin(), visible.end(), 0);
+  for (const std::string& item : split_list(list != nullptr ? list : "")) {
+    size_t index =
+        std::ranges::find_if(all, [&](const Identity& each) { return each.uuid_text().starts_with(item); }) -
+        all.begin();
     std::from_chars(item.data(), item.data() + item.size(), index);
-    if (index >= backends.size() || !backends[index]) break;
-    visible.push_back(std::move(backends[index]));
+    if (index >= all.size() || std::ranges::count(visible, index) != 0) break;
+    visible.push_back(index);
   }
   if (visible.empty()) {
     refuse(CUDA_ERROR_NO_DEVICE,
@@ -41,6 +64,7 @@ Backends keep_visible(Backends backends) {
 // Work in flight gets time to end before the libraries that run it are torn down. The time is bounded, since
 // a program may exit precisely because a kernel never ends.
 void wait_for_streams() {
+  if (forked) return;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
   for (const auto& context : Context::all()) {
     while (!context->streams().all_idle() && std::chrono::steady_clock::now() < deadline) {
@@ -66,12 +90,19 @@ CUresult open_devices() noexcept {
     for (const std::string& problem : settings().problems) log(LogLevel::Error, "{}", problem);
     if (!settings().problems.empty()) return CUDA_ERROR_INVALID_VALUE;
     auto opened = std::make_unique<std::vector<Device*>>();
-    for (auto& backend : keep_visible(device::open_devices(settings().device))) {
+    Backends backends = device::open_devices(settings().device);
+    const std::vector<Identity>& all = *(identities = new std::vector(identify(backends)));
+    for (const size_t index : visible_among(all)) {
+      std::unique_ptr<device::Device>& backend = backends[index];
       log(LogLevel::Info, "device {} is {} ({})", opened->size(), backend->properties().id,
           backend->properties().name);
-      opened->push_back(new Device(static_cast<CUdevice>(opened->size()), std::move(backend)));
+      opened->push_back(new Device(static_cast<CUdevice>(opened->size()), all[index], std::move(backend)));
     }
     opened_devices = opened.release();
+    os::after_fork([] {
+      forked = exiting = true;
+      opened_devices = nullptr;
+    });
     std::atexit(prepare_for_exit);  // Registered after the devices' libraries' handlers, so it runs first.
     return CUDA_SUCCESS;
   } catch (...) {
@@ -83,13 +114,19 @@ CUresult open_devices() noexcept {
 }  // namespace
 
 void initialize() {
+  if (forked) require_initialized();
   static const CUresult outcome = open_devices();
   if (outcome != CUDA_SUCCESS) decline(outcome, "no device could be opened");
   if (os::is_main_thread()) thread_local const EarlyExitGuard guard;
 }
 
 void require_initialized() {
-  if (opened_devices == nullptr) decline(CUDA_ERROR_NOT_INITIALIZED, "call cuInit first");
+  if (opened_devices != nullptr) return;
+  if (!forked) decline(CUDA_ERROR_NOT_INITIALIZED, "call cuInit first");
+  static constinit std::atomic<bool> has_said = false;
+  throw Refusal(CUDA_ERROR_NOT_INITIALIZED, has_said.exchange(true) ? LogLevel::Info : LogLevel::Error,
+                "this process was forked after CUDA had started. Fork first, or start a new program "
+                "(\"spawn\" in Python).");
 }
 
 std::span<Device* const> devices() {
@@ -97,10 +134,35 @@ std::span<Device* const> devices() {
   return *opened_devices;
 }
 
+std::vector<Identity> identify_devices() {
+  if (const std::vector<Identity>* known = identities) {
+    std::vector<Identity> all = *known;
+    if (const std::vector<Device*>* opened = opened_devices) {
+      for (const Device* device : *opened) all[device->pci_bus() - 1].used_bytes = device->allocated_bytes;
+    }
+    return all;
+  }
+  static const auto* const bytes = new std::string(os::without_trace([] {
+    try {
+      const std::vector<Identity> all = identify(device::open_devices(settings().device));
+      return std::string(reinterpret_cast<const char*>(all.data()), all.size() * sizeof(Identity));
+    } catch (const Error& error) {
+      log(LogLevel::Error, "{}", error.what());
+      return std::string();
+    }
+  }));
+  std::vector<Identity> all(bytes->size() / sizeof(Identity));
+  bytes->copy(reinterpret_cast<char*>(all.data()), bytes->size());
+  return all;
+}
+
+bool is_forked() { return forked; }
+
 bool is_exiting() { return exiting; }
 
-Device::Device(CUdevice ordinal, std::unique_ptr<device::Device> backend)
+Device::Device(CUdevice ordinal, const Identity& identity, std::unique_ptr<device::Device> backend)
     : ordinal_(ordinal),
+      identity_(identity),
       backend_(std::move(backend)),
       primary_(Context::create(*this)),
       primary_handle_(primary_->handle()) {}

@@ -8,6 +8,7 @@
 
 #include "device/device.h"
 #include "driver/cuda_api.h"
+#include "driver/identity.h"
 
 namespace anywarp::driver {
 
@@ -22,7 +23,7 @@ class Device {
     bool active;
   };
 
-  Device(CUdevice ordinal, std::unique_ptr<device::Device> backend);
+  Device(CUdevice ordinal, const Identity& identity, std::unique_ptr<device::Device> backend);
 
   // Throws if no device has that number.
   static Device& from(CUdevice ordinal);
@@ -30,6 +31,12 @@ class Device {
   CUdevice ordinal() const { return ordinal_; }
   device::Device& backend() const { return *backend_; }
   const device::Properties& properties() const { return backend_->properties(); }
+  const std::array<uint8_t, 16>& uuid() const { return identity_.uuid; }
+  int pci_bus() const { return identity_.pci_bus; }
+  // Whether its kernels can use the other's device memory.
+  bool reaches(const Device& other) const {
+    return &other == this || (properties().shares_host_memory && other.properties().shares_host_memory);
+  }
 
   // Gives `work` a queue that belongs to no stream, and waits for what it puts there.
   void run_now(const std::function<void(device::Queue&)>& work);
@@ -46,6 +53,7 @@ class Device {
 
  private:
   CUdevice ordinal_;
+  Identity identity_;
   std::unique_ptr<device::Device> backend_;
 
   std::mutex queue_mutex_;
@@ -62,6 +70,14 @@ void initialize();
 // Throws unless `initialize` has succeeded.
 void require_initialized();
 std::span<Device* const> devices();
+
+// Every selected device, hidden ones too, with what this process has allocated there. It does not initialise
+// the driver, so the program may still fork.
+std::vector<Identity> identify_devices();
+
+// Whether this is the child of a process that had initialised the driver. As in CUDA, it cannot use it, since
+// the threads are gone and their locks may be held.
+bool is_forked();
 
 // Whether the process has begun to exit. From then on the libraries under a device may have run their static
 // destructors, so nothing is given back to a device.

@@ -2,6 +2,7 @@
 
 #include "driver/context.h"
 #include "driver/result.h"
+#include "driver/shared_event.h"
 #include "driver/stream.h"
 
 namespace anywarp::driver {
@@ -13,6 +14,16 @@ Event::Event(std::shared_ptr<Context> context, unsigned flags)
     refuse(CUDA_ERROR_INVALID_VALUE,
            "{:#x} is not a set of CU_EVENT flags. An interprocess event must also disable timing.", flags);
   }
+  if ((flags & CU_EVENT_INTERPROCESS) != 0 && os::has_memory_files) shared_ = std::make_shared<SharedEvent>();
+}
+
+Event::Event(std::shared_ptr<Context> context, os::Ticket ticket)
+    : context_(std::move(context)), is_timed_(false), shared_(std::make_shared<SharedEvent>(ticket)) {}
+
+os::Ticket Event::offer() const {
+  if (!shared_)
+    refuse(CUDA_ERROR_INVALID_HANDLE, "the event cannot be shared. Create it with CU_EVENT_INTERPROCESS.");
+  return shared_->offer();
 }
 
 void Event::record(Stream& stream, bool is_external) {
@@ -31,6 +42,7 @@ void Event::record(Stream& stream, bool is_external) {
       record.timestamp.time = std::make_shared<std::chrono::steady_clock::time_point>();
       stream.submit(record.timestamp);
     }
+    if (shared_) stream.submit(shared_->record());
     record.mark = stream.record();
   }
   const std::scoped_lock guard(mutex_);
@@ -43,22 +55,28 @@ void Event::hold_up(Stream& stream, bool is_external) {
     refuse(CUDA_ERROR_ILLEGAL_STATE,
            "only a stream that is being captured can wait for an external event. Clear the flag.");
   }
-  Record record = latest();
+  const Record record = latest();
   if (record.captured) return capture::join(stream, *record.captured);
-  if (!record.was_recorded) return;
+  if (!record.was_recorded && !shared_) return;
   capture::forbid(stream, "wait for an event from outside the capture, unless as an external one",
                   CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
-  stream.follow(std::move(record.mark));
+  shared_ ? stream.submit(shared_->wait()) : stream.follow(record.mark);
+}
+
+void Event::hold_up_outside_capture(Stream& stream) const {
+  const Record record = real();
+  shared_ ? stream.submit(shared_->wait()) : stream.follow(record.mark);
 }
 
 void Event::synchronize() const {
-  mark().wait();
+  real().mark.wait();
+  if (shared_) shared_->synchronize();
   context_->flush_output();
   context_->check();
 }
 
 bool Event::query() const {
-  const bool reached = mark().is_reached();
+  const bool reached = real().mark.is_reached() && (!shared_ || shared_->is_reached());
   if (reached) context_->flush_output();
   context_->check();
   return reached;

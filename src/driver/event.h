@@ -9,19 +9,25 @@
 namespace anywarp::driver {
 
 class Context;
+class SharedEvent;
 
 // Stands for the work that a stream held when the event was last recorded. Thread-safe.
 class Event : public Handled<Event, CUevent, HandleKind::Event> {
  public:
   Event(std::shared_ptr<Context> context, unsigned flags);
+  // One that another process offers.
+  Event(std::shared_ptr<Context> context, os::Ticket ticket);
 
   Context& context() const { return *context_; }
   // In a capture, these shape the graph's edges. An external one adds a node, which acts at each launch.
   void record(Stream& stream, bool is_external = false);
   void hold_up(Stream& stream, bool is_external);
 
+  // Throws unless it was created for that.
+  os::Ticket offer() const;
+
   // This and the rest throw if the event was last recorded in a capture.
-  Mark mark() const { return real().mark; }
+  void hold_up_outside_capture(Stream& stream) const;
 
   // These throw the context's sticky error.
   void synchronize() const;
@@ -43,6 +49,7 @@ class Event : public Handled<Event, CUevent, HandleKind::Event> {
 
   const std::shared_ptr<Context> context_;
   const bool is_timed_;
+  std::shared_ptr<SharedEvent> shared_;  // Set for an interprocess event.
   mutable std::mutex mutex_;
   Record latest_;
 };

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <ranges>
 #include <utility>
 
 #include "driver/context.h"
+#include "driver/function.h"
 #include "driver/memory.h"
 #include "driver/result.h"
 #include "lower/print.h"
@@ -18,8 +20,9 @@ constexpr const char* activity = "running a stream";
 thread_local constinit bool inside_host_function = false;
 
 struct HostFunctionScope {
-  HostFunctionScope() { inside_host_function = true; }
-  ~HostFunctionScope() { inside_host_function = false; }
+  ~HostFunctionScope() { inside_host_function = was_inside; }
+
+  bool was_inside = std::exchange(inside_host_function, true);
 };
 
 std::span<std::byte> host_bytes(const Allocation& pinned) {
@@ -80,7 +83,47 @@ void Executor::settle(CUresult result) noexcept {
   if (result != CUDA_SUCCESS) context_.set_failure(result);
 }
 
+bool Executor::may_go_on() const { return context_.status() == CUDA_SUCCESS && !is_exiting(); }
+
+uint64_t Executor::read_word(const Allocation& memory, Address address, unsigned bytes) {
+  if (memory.is_host_accessible()) {
+    finish();
+    return bytes == 4 ? std::atomic_ref(*reinterpret_cast<uint32_t*>(address)).load()
+                      : std::atomic_ref(*reinterpret_cast<uint64_t*>(address)).load();
+  }
+  word_ = 0;
+  run(operation::Copy{.slice = {reinterpret_cast<Address>(&word_), address, bytes},
+                      .source = {std::shared_ptr<void>(), &memory}});
+  finish();
+  return word_;
+}
+
 void Executor::run(operation::Launch& launch) {
+  launch.launch_queue_offset ? launch_with_descendants(launch) : launch_alone(launch);
+}
+
+// Depth first, since a grid is complete only when its children are. Chains of tail launches may be very long.
+void Executor::launch_with_descendants(operation::Launch& launch) {
+  const HostFunctionScope scope;  // Making a child's launch must not wait for this very stream.
+  std::vector<Operation> pending = {launch};
+  while (!pending.empty() && may_go_on()) {
+    Operation next = std::move(pending.back());
+    pending.pop_back();
+    auto* const parent = std::get_if<operation::Launch>(&next);
+    if (parent == nullptr || !parent->launch_queue_offset) {
+      start(next);
+      continue;
+    }
+    parent->arguments.set_address(*parent->launch_queue_offset, children_.lend(parent->function->module()));
+    launch_alone(*parent);
+    finish();
+    if (!may_go_on()) return;
+    std::ranges::move(children_.collect(*parent->function) | std::views::reverse,
+                      std::back_inserter(pending));
+  }
+}
+
+void Executor::launch_alone(operation::Launch& launch) {
   if (launch.print_buffer_offset)
     launch.arguments.set_address(*launch.print_buffer_offset, lend_print_buffer());
   if (launch.block_state_bytes != 0 || launch.grid_workspace_offset) {
@@ -101,7 +144,7 @@ void Executor::run(const operation::Copy& copy) {
 
 void Executor::run(const operation::Fill& fill) {
   Device& owner = fill.destination->device;
-  if (&owner == &context_.device()) return queue().fill(fill.fill);
+  if (can_reach(fill.destination.get())) return queue().fill(fill.fill);
   queue().finish();
   owner.run_now([&](device::Queue& other) { other.fill(fill.fill); });
 }
@@ -123,6 +166,8 @@ void Executor::run(const operation::Callback& call) {
   const HostFunctionScope scope;
   call.function(call.stream, context_.status(), call.data);
 }
+
+void Executor::run(const operation::Routine& routine) { routine.body(*this); }
 
 device::Queue& Executor::queue() {
   if (!queue_) queue_ = context_.device().backend().make_queue();

@@ -188,6 +188,7 @@ operation::Launch Function::make_launch(const LaunchShape& shape, LaunchArgument
         break;
       case Hidden::Multiprocessors: value = module_->context().device().properties().multiprocessors; break;
       case Hidden::StackBytes: value = compiled.purpose.stack_bytes; break;
+      case Hidden::LaunchQueue: launch.launch_queue_offset = hidden.offset; break;
       case Hidden::PrintBuffer: launch.print_buffer_offset = hidden.offset; break;
     }
     std::memcpy(&buffer[hidden.offset], &value, sizeof value);

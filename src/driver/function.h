@@ -56,6 +56,14 @@ class Function : public Handled<Function, CUfunction, HandleKind::Function> {
 
   operation::Launch make_launch(const LaunchShape& shape, LaunchArguments arguments);
 
+  // What cuFuncSetBlockShape and cuParamSetv have set for cuLaunchGrid. As in CUDA, one thread uses it at a
+  // time.
+  struct Preset {
+    LaunchShape shape;
+    std::vector<std::byte> arguments;
+    size_t argument_bytes = 0;
+  } preset;
+
  private:
   // Blocks that would be resident together on the GPU that we report may wait for each other.
   struct Purpose {

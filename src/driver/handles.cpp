@@ -38,6 +38,11 @@ constexpr auto kinds = std::to_array<Kind>({
     {"array"},
     {"mipmapped array"},
     {"texture or surface reference"},
+    {"memory pool", CUDA_ERROR_INVALID_VALUE},
+    {"physical memory", CUDA_ERROR_INVALID_VALUE},
+    {"user object", CUDA_ERROR_INVALID_VALUE},
+    {"log callback", CUDA_ERROR_INVALID_VALUE},
+    {"notification callback", CUDA_ERROR_INVALID_VALUE},
 });
 
 size_t slot_of(uintptr_t handle) { return (handle & low_bits(generation_shift)) >> slot_shift; }

@@ -22,7 +22,12 @@ enum class HandleKind : uint8_t {
   ExecutableGraph,
   Array,
   MipmappedArray,
-  Reference
+  Reference,
+  Pool,
+  PhysicalMemory,
+  UserObject,
+  LogCallback,
+  Notification,
 };
 
 // The live objects of one kind. A handle is a number, never a pointer: it holds the kind, a slot and the

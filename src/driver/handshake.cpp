@@ -91,8 +91,7 @@ Digest answer(const Challenge& challenge) {
   }
   append_bytes(message, challenge.seconds);
   for (const Device* device : devices()) {
-    append_bytes(message, device->properties().uuid,
-                 device_attribute(*device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+    append_bytes(message, device->uuid(), device_attribute(*device, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
                  device_attribute(*device, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
                  device_attribute(*device, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
   }

@@ -15,6 +15,7 @@ inline constexpr uint32_t default_shared_bytes = 48 * 1024;  // What a kernel ma
 inline constexpr uint32_t max_multiprocessor_threads = 1536;
 inline constexpr uint32_t max_multiprocessor_blocks = 16;
 inline constexpr uint32_t multiprocessor_registers = 65536;
+inline constexpr int greatest_priority = -5;
 inline constexpr uint64_t pitch_alignment = 256;
 
 // No device tells us how many registers a kernel takes. This many never limit a launch or its occupancy.

@@ -14,7 +14,7 @@ Address Heap::address(const Context& context) {
                                 .bytes = header.total_bytes(),
                                 .use = MemoryUse::Device,
                                 .context = &context,
-                                .is_variable = true});
+                                .origin = Origin::Driver});
   initialize(*memory, header.first_granule, std::as_bytes(std::span(&header, 1)));
   address_ = memory->address;
   return address_;

@@ -30,7 +30,7 @@ std::shared_ptr<const Allocation> Module::variable(std::string_view name) {
                                 .bytes = std::max<uint64_t>(layout.size, 1),
                                 .use = layout.is_managed ? MemoryUse::Managed : MemoryUse::Device,
                                 .context = layout.is_managed ? nullptr : context_.get(),
-                                .is_variable = true,
+                                .origin = Origin::Driver,
                                 .alignment = layout.alignment});
     owner(layout).emplace(layout.name, allocation);
     made.push_back(&layout);

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -16,6 +17,7 @@
 namespace anywarp::driver {
 
 class Allocation;
+class Executor;
 class Function;
 class Stream;
 
@@ -65,6 +67,7 @@ struct Launch {
   uint32_t block_state_bytes = 0;
   // The other arguments that the stream fills in.
   std::optional<uint32_t> print_buffer_offset;
+  std::optional<uint32_t> launch_queue_offset;
   std::optional<uint32_t> grid_workspace_offset;
   Arguments arguments;
 
@@ -112,11 +115,16 @@ struct Callback {
   void* data;
 };
 
+// The driver's own work on the host, or just something to keep alive. It runs even if the context has failed.
+struct Routine {
+  std::function<void(Executor&)> body;
+};
+
 }  // namespace operation
 
 using Operation =
     std::variant<std::monostate, operation::Launch, operation::Copy, operation::Fill, operation::Wait,
-                 operation::Timestamp, operation::HostFunction, operation::Callback>;
+                 operation::Timestamp, operation::HostFunction, operation::Callback, operation::Routine>;
 
 // Whether the device does it. Any other operation is the host's, and needs all earlier ones to be complete.
 inline bool is_device_work(const Operation& operation) {

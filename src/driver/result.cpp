@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <new>
 
+#include "driver/device.h"
+#include "driver/journal.h"
 #include "support/error.h"
 
 namespace anywarp::driver {
@@ -29,6 +31,11 @@ CUresult result_of(ErrorKind kind) {
   return CUDA_ERROR_UNKNOWN;
 }
 
+void report(LogLevel level, std::string_view message) {
+  log(level, "{}", message);
+  if (level == LogLevel::Error && !is_forked()) journal::add(message);
+}
+
 #define ANYWARP_RESULT(name, description) {CUDA_ERROR_##name, "CUDA_ERROR_" #name, description},
 constexpr ResultText result_texts[] = {
     {CUDA_SUCCESS, "CUDA_SUCCESS", "no error"},
@@ -43,16 +50,16 @@ CUresult report_exception(std::string_view where) noexcept {
     try {
       throw;
     } catch (const Refusal& refusal) {
-      log(refusal.level(), "{}: {}", where, refusal.what());
+      report(refusal.level(), fmt::format("{}: {}", where, refusal.what()));
       return refusal.result();
     } catch (const Error& error) {
-      log(LogLevel::Error, "{}", error.what());
+      report(LogLevel::Error, error.what());
       return result_of(error.kind());
     } catch (const std::bad_alloc&) {
       log(LogLevel::Error, "{}: the host is out of memory. Free some, or use less.", where);
       return CUDA_ERROR_OUT_OF_MEMORY;
     } catch (const std::exception& error) {
-      log(LogLevel::Error, "{}: {}", where, error.what());
+      report(LogLevel::Error, fmt::format("{}: {}", where, error.what()));
       return CUDA_ERROR_UNKNOWN;
     }
   } catch (const std::bad_alloc&) {

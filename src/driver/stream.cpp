@@ -24,8 +24,22 @@ void Mark::wait() const {
   if (stream) stream->wait(position);
 }
 
-Stream::Stream(std::shared_ptr<Context> context, unsigned flags)
-    : context_(std::move(context)), flags_(flags), id_(unique_id()), executor_(*context_) {}
+Stream::Stream(std::shared_ptr<Context> context, unsigned flags, int priority)
+    : context_(std::move(context)),
+      flags_(flags),
+      id_(unique_id()),
+      priority_(priority),
+      executor_(*context_) {}
+
+Stream::Attributes Stream::attributes() {
+  const Guard guard(mutex_);
+  return attributes_;
+}
+
+void Stream::set_attributes(const Attributes& changes) {
+  const Guard guard(mutex_);
+  for (const auto& [id, value] : changes) attributes_[id] = value;
+}
 
 void Stream::submit(Operation&& operation) {
   if (capture::take(*this, operation)) return;
@@ -55,6 +69,11 @@ void Stream::follow(Mark mark) {
 Mark Stream::record() {
   context_->streams().order(*this);
   return mark();
+}
+
+Mark Stream::position() {
+  context_->streams().order(*this);
+  return {shared_from_this(), submitted_};
 }
 
 void Stream::synchronize() {
@@ -126,12 +145,14 @@ void Stream::run() noexcept {
 // A waiter goes no further than its own position: what comes after may wait for that very thread.
 void Stream::drain(Guard& guard, uint64_t position) noexcept {
   state_ = State::Draining;
+  set_urgency(-priority_);
   while (!is_idle() && !has_reached(position)) {
     if (batch_.empty()) batch_.swap(pending_);
     guard.unlock();
     run_batch(position);
     guard.lock();
   }
+  set_urgency(0);
   state_ = State::Idle;
   if (!is_idle()) offer_to_pool();
 }

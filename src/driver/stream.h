@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <map>
 #include <mutex>
 #include <vector>
 
@@ -19,12 +20,18 @@ class Context;
 // thread has to be woken. Thread-safe.
 class Stream final : public Handled<Stream, CUstream, HandleKind::Stream>, private Task {
  public:
-  Stream(std::shared_ptr<Context> context, unsigned flags);
+  Stream(std::shared_ptr<Context> context, unsigned flags, int priority);
 
   Context& context() const { return *context_; }
   unsigned flags() const { return flags_; }
   bool is_blocking() const { return (flags_ & CU_STREAM_NON_BLOCKING) == 0; }
   uint64_t id() const { return id_; }
+  int priority() const { return priority_; }
+
+  // Hints, which we only report back.
+  using Attributes = std::map<CUstreamAttrID, CUstreamAttrValue>;
+  Attributes attributes();
+  void set_attributes(const Attributes& changes);
 
   // Queues an operation behind all that the legacy stream's rule puts before it. Waits only if the program
   // is far ahead of the device. While the stream is being captured, adds it to the graph instead.
@@ -35,6 +42,8 @@ class Stream final : public Handled<Stream, CUstream, HandleKind::Stream>, priva
   void follow(Mark mark);
   // The point that an event recorded now would stand for.
   Mark record();
+  // The same at no cost to the stream, but only to be looked at: a wait for it may take later work too.
+  Mark position();
 
   // These throw the context's sticky error.
   void synchronize();
@@ -69,8 +78,10 @@ class Stream final : public Handled<Stream, CUstream, HandleKind::Stream>, priva
   const std::shared_ptr<Context> context_;
   const unsigned flags_;
   const uint64_t id_;
+  const int priority_;
 
   std::mutex mutex_;
+  Attributes attributes_;
   State state_ = State::Idle;
   std::shared_ptr<Stream> offered_self_;  // Keeps the stream alive for the pool.
   std::vector<Entry> pending_;

@@ -19,6 +19,7 @@ struct PerThreadStreamOwner {
   uint64_t thread = unique_id();
 
   ~PerThreadStreamOwner() {
+    if (is_forked()) return;
     try {
       for (const auto& context : Context::all()) context->streams().retire_per_thread(thread);
     } catch (...) {
@@ -64,9 +65,9 @@ std::shared_ptr<Stream> StreamSet::per_thread() {
   return per_thread_.emplace(this_thread(), add(CU_STREAM_DEFAULT)).first->second;
 }
 
-std::shared_ptr<Stream> StreamSet::create(unsigned flags) {
+std::shared_ptr<Stream> StreamSet::create(unsigned flags, int priority) {
   const std::scoped_lock guard(mutex_);
-  return add(flags);
+  return add(flags, priority);
 }
 
 void StreamSet::retire(Stream& stream) {
@@ -92,6 +93,7 @@ void StreamSet::close() {
   legacy_.reset();
   per_thread_.clear();
   retired_.clear();
+  holds_.clear();
   members_.clear();
 }
 
@@ -119,6 +121,23 @@ std::vector<Mark> StreamSet::implied_by(const Stream& stream) {
   return marks;
 }
 
+void StreamSet::gather_in(Stream& waiter) {
+  const std::scoped_lock guard(mutex_);
+  for (const auto& [other, member] : members_) {
+    if (other != &waiter && !other->is_idle()) waiter.enqueue(operation::Wait{member.stream->mark()});
+  }
+}
+
+void StreamSet::hold_all(const Mark& mark) {
+  const std::scoped_lock guard(mutex_);
+  std::erase_if(holds_, std::mem_fn(&Mark::is_reached));
+  if (mark.is_reached()) return;
+  holds_.push_back(mark);
+  for (const auto& [stream, member] : members_) {
+    if (member.stream != mark.stream) member.stream->enqueue(operation::Wait{mark});
+  }
+}
+
 void StreamSet::wait_for_all() {
   // Nearly always at most one stream is busy, and that case allocates nothing.
   Mark first;
@@ -139,10 +158,12 @@ bool StreamSet::all_idle() {
   return std::ranges::all_of(members_, [](const auto& entry) { return entry.first->is_idle(); });
 }
 
-std::shared_ptr<Stream> StreamSet::add(unsigned flags) {
+std::shared_ptr<Stream> StreamSet::add(unsigned flags, int priority) {
   if (is_closed_) refuse(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the context has been destroyed. Use another.");
-  std::shared_ptr<Stream> stream = Stream::create(context_.shared_from_this(), flags);
+  std::shared_ptr<Stream> stream = Stream::create(context_.shared_from_this(), flags, priority);
   members_.emplace(stream.get(), Member{stream});
+  std::erase_if(holds_, std::mem_fn(&Mark::is_reached));
+  for (const Mark& mark : holds_) stream->enqueue(operation::Wait{mark});
   return stream;
 }
 

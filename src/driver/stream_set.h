@@ -21,7 +21,7 @@ class StreamSet {
   bool is_legacy(const Stream& stream);
   // The calling thread's default stream, which is a blocking one. It is retired when the thread ends.
   std::shared_ptr<Stream> per_thread();
-  std::shared_ptr<Stream> create(unsigned flags);
+  std::shared_ptr<Stream> create(unsigned flags, int priority = 0);
   // Makes the handle stale. Work that is queued still runs, and still counts.
   void retire(Stream& stream);
   void retire_per_thread(uint64_t thread);
@@ -32,6 +32,11 @@ class StreamSet {
   void order(Stream& stream);
   // The unfinished work of other streams that a wait for `stream` covers.
   std::vector<Mark> implied_by(const Stream& stream);
+
+  // Makes a stream wait for the work so far of all the others.
+  void gather_in(Stream& waiter);
+  // Makes all later work wait for the mark, in streams that are yet to be made too.
+  void hold_all(const Mark& mark);
 
   void wait_for_all();
   bool all_idle();
@@ -44,7 +49,7 @@ class StreamSet {
     uint64_t awaited_in_legacy = 0;
   };
 
-  std::shared_ptr<Stream> add(unsigned flags);
+  std::shared_ptr<Stream> add(unsigned flags, int priority = 0);
   void forget_finished();
 
   Context& context_;
@@ -54,6 +59,7 @@ class StreamSet {
   std::map<const Stream*, Member> members_;  // The legacy stream is one of them.
   std::map<uint64_t, std::shared_ptr<Stream>> per_thread_;
   std::vector<const Stream*> retired_;
+  std::vector<Mark> holds_;
 };
 
 // The stream that a handle names. The default streams' handles name those of the current context.

@@ -51,7 +51,7 @@ Address allocate_for(const Context& context, uint64_t bytes) {
                    .bytes = bytes,
                    .use = MemoryUse::Device,
                    .context = &context,
-                   .is_variable = true})
+                   .origin = Origin::Driver})
       ->address;
 }
 

@@ -53,11 +53,16 @@ Located locate(const Place& place, const Extent& extent, const char* role) {
   const Address last = advance(span - 1, 1, first);
 
   std::shared_ptr<const Allocation> allocation = find_allocation(place.base);
+  // A program may register just part of a buffer, and the rest is as pageable as ever.
+  if (allocation && allocation->origin == Origin::Registered &&
+      last - allocation->address >= allocation->bytes)
+    allocation = nullptr;
   if (allocation) {
-    if (last - allocation->address >= allocation->bytes) {
+    if (const uint64_t usable = usable_bytes(*allocation); last - allocation->address >= usable) {
       refuse(CUDA_ERROR_INVALID_VALUE,
-             "the {} takes {} bytes from offset {} of an allocation of {}. Check the size and the offset.",
-             role, span, first - allocation->address, allocation->bytes);
+             "the {} takes {} bytes from offset {} of an allocation of {}. Check the size and the offset{}.",
+             role, span, first - allocation->address, usable,
+             allocation->origin == Origin::Mapping ? ", and cuMemSetAccess" : "");
     }
   } else if (place.must_be_allocated) {
     refuse(CUDA_ERROR_INVALID_VALUE,
@@ -162,6 +167,12 @@ void submit_copy(Stream& stream, operation::Copy copy, Form form) {
     returns_early = copy.source || take_snapshot(copy);
   }
   returns_early ? stream.submit(std::move(copy)) : stream.submit_and_wait(std::move(copy));
+}
+
+void submit_fleeting_copy(Stream& stream, operation::Copy copy) {
+  capture::forbid(stream, "take a copy that reads its source during the call");
+  const bool is_pageable = !copy.source;
+  is_pageable ? submit_copy(stream, std::move(copy), Form::Async) : stream.submit_and_wait(std::move(copy));
 }
 
 void submit_fill(Stream& stream, operation::Fill fill, Form form) {

@@ -48,6 +48,8 @@ enum class Form { Plain, Async };
 // These queue the work, and wait wherever "API synchronization behavior" in CUDA's manual lets a program
 // count on it.
 void submit_copy(Stream& stream, operation::Copy copy, Form form);
+// The same for a source that may go as soon as this returns.
+void submit_fleeting_copy(Stream& stream, operation::Copy copy);
 void submit_fill(Stream& stream, operation::Fill fill, Form form);
 
 }  // namespace anywarp::driver

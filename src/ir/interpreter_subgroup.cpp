@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <chrono>
 #include <numeric>
 #include <utility>
 
@@ -94,6 +95,10 @@ void Subgroup::run(const Step& step) {
     case Op::GetVariable:
     case Op::SetVariable: return pass_values(step);
     case Op::Fence: return std::atomic_thread_fence(std::memory_order_seq_cst);
+    case Op::Clock: {
+      const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+      return for_each_thread([&](unsigned thread) { *lanes_of(step.results[0], thread) = now.count(); });
+    }
     case Op::Barrier:
     case Op::BarrierSum:
       if (active_ != alive_) {

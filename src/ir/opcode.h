@@ -46,6 +46,7 @@ enum class Form : uint8_t {
   LoadLanes,   // (address, mask) -> vector...; space, invariant
   StoreLanes,  // (address, mask, vector...); space
   Fence,       // (); order, scope
+  Clock,       // () -> i64
   Barrier,     // ()
   BarrierSum,  // (i32) -> i32
   // These act on the threads of a subgroup that run them together. Until a target maps them, a subgroup is a

@@ -259,6 +259,7 @@ class Parser {
       case Form::Shuffle:
       case Form::BarrierSum: return i32;
       case Form::ToGeneric:
+      case Form::Clock:
       case Form::Ballot:
       case Form::MaskBits: return i64;
       case Form::ExtractLane:

@@ -103,6 +103,7 @@ struct Signature {
       case Form::Atomic:
       case Form::LoadLanes:
       case Form::StoreLanes: return fits_access();
+      case Form::Clock: return is({}, {i64});
       case Form::BarrierSum: return is({i32}, {i32});
       case Form::Shuffle: return is({i32, i32}, {i32}) || is({i32, i32, i32}, {i32});
       case Form::Ballot: return is({i1}, {i64}) || is({i1, i32}, {i64});

@@ -22,9 +22,6 @@ constexpr uint64_t cost_of_call = 16;  // In instructions, for the nodes that it
 constexpr size_t most_call_depth = 128;
 // What cooperative groups expect at %reserved_smem_offset_1, for tiles of several warps.
 constexpr uint32_t group_scratch_bytes = 288;
-// The IR has no clock, so time is counted in readings. That ends every timed wait, after about as long as it
-// asks for if it does little else; it measures nothing, and two threads' times cannot be compared.
-constexpr uint64_t ticks_per_reading = 32;
 
 }  // namespace
 
@@ -109,11 +106,8 @@ Pointer Kernel::address_of(const ptx::Variable& variable) {
   if (variable.space != ptx::Space::Global && variable.space != ptx::Space::Constant) {
     unsupported("anywarp needs `{}` to be declared inside a function", variable.name);
   }
-  const std::string_view name = linked_.name_of(variable);
-  if (name.empty()) {
-    unsupported("anywarp needs `{}` to be declared outside any function", variable.name);
-  }
-  return {ir::Space::Global, hidden_argument(HiddenArgument::Kind::VariableAddress, name)};
+  return {ir::Space::Global,
+          hidden_argument(HiddenArgument::Kind::VariableAddress, linked_.name_of(variable))};
 }
 
 ir::Value Kernel::hidden_argument(HiddenArgument::Kind kind, std::string_view variable) {
@@ -134,15 +128,14 @@ ir::Value Kernel::shared_offset(SharedPlace place) {
   return writer_.read(slot->second, ir::i32);
 }
 
-ir::Value Kernel::read_clock() {
-  if (!clock_) {
-    clock_ = writer_.add_thread_slot();
-    writer_.preset(*clock_, ir::i64, 0);
+ir::Value Kernel::exchange_last_error(ir::Value status) {
+  if (!last_error_) {
+    last_error_ = writer_.add_thread_slot();
+    writer_.preset(*last_error_, ir::i32, 0);
   }
-  const ir::Value time =
-      writer_.builder().apply_constant(ir::Op::Add, writer_.read(*clock_, ir::i64), ticks_per_reading);
-  writer_.write(*clock_, time);
-  return time;
+  const ir::Value old = writer_.read(*last_error_, ir::i32);
+  writer_.write(*last_error_, status);
+  return old;
 }
 
 uint32_t Kernel::settle_shared_places() {

@@ -62,8 +62,8 @@ class Kernel {
   ir::Value hidden_argument(HiddenArgument::Kind kind, std::string_view variable = {});
   // Known only once the whole kernel is lowered, and then a constant.
   ir::Value shared_offset(SharedPlace place);
-  // The time of the thread's own clock, which then moves on.
-  ir::Value read_clock();
+  // The device runtime keeps a status for each thread.
+  ir::Value exchange_last_error(ir::Value status);
 
   // Once the kernel's own code has ended, these follow in turn.
   void lower_subroutines();
@@ -83,7 +83,7 @@ class Kernel {
   BarrierUse planned_barriers_;
   BarrierUse found_barriers_;
   std::map<SharedPlace, Slot> shared_places_;
-  std::optional<Slot> clock_;
+  std::optional<Slot> last_error_;
   uint32_t dynamic_shared_alignment_ = 1;
   uint64_t instruction_count_ = 0;
   std::vector<uint32_t> stack_marks_;  // One for each function that has been entered and not left.

@@ -27,6 +27,7 @@ struct HiddenArgument {
                       // `alloca`.
     GridWorkspace,    // The address at which `grid.sync` counts blocks; 0 unless the launch is cooperative.
     Multiprocessors,  // As many as the device reports.
+    LaunchQueue,      // Where the kernel leaves what it launches.
   };
 
   Kind kind = Kind::VariableAddress;

@@ -27,11 +27,12 @@ Value grid_workspace(Kernel& kernel, Builder& build) {
   return extract(build, kernel.hidden_argument(HiddenArgument::Kind::GridWorkspace), FirstBit, ir::i32);
 }
 
-Value whole_time(Kernel& kernel, Builder&) { return kernel.read_clock(); }
+// Every device reports a rate of 1 GHz, so cycles are nanoseconds too.
+Value whole_time(Kernel&, Builder& build) { return build.emit_value(Op::Clock, ir::i64, {}); }
 
 template <unsigned FirstBit>
 Value half_of_time(Kernel& kernel, Builder& build) {
-  return extract(build, kernel.read_clock(), FirstBit, ir::i32);
+  return extract(build, whole_time(kernel, build), FirstBit, ir::i32);
 }
 
 Value multiprocessor_count(Kernel& kernel, Builder& build) {
@@ -78,19 +79,16 @@ constexpr std::pair<std::string_view, Value (*)(Kernel&, Builder&)> scalar_regis
      }},
 };
 
+// Through these the device library reaches what the driver passes.
+constexpr std::pair<std::string_view, HiddenArgument::Kind> library_registers[] = {
+    {"%anywarp_print_buffer", HiddenArgument::Kind::PrintBuffer},
+    {"%anywarp_heap", HiddenArgument::Kind::Heap},
+    {"%anywarp_launch_queue", HiddenArgument::Kind::LaunchQueue}};
+
 // How the names of PTX's other special registers begin.
-constexpr std::string_view missing_registers[] = {"%aggr_smem_size",
-
-                                                  "%cluster",
-                                                  "%current_graph_exec",
-                                                  "%envreg",
-
-                                                  "%gridid",
-                                                  "%is_explicit_cluster",
-                                                  "%nclusterid",
-
-                                                  "%pm",
-                                                  "%reserved_smem_offset"};
+constexpr std::string_view missing_registers[] = {"%aggr_smem_size", "%cluster", "%current_graph_exec",
+                                                  "%envreg",         "%gridid",  "%is_explicit_cluster",
+                                                  "%nclusterid",     "%pm",      "%reserved_smem_offset"};
 
 }  // namespace
 
@@ -110,11 +108,9 @@ Value read_special_register(Frame& frame, std::string_view name, std::string_vie
   }
   if (frame.is_in_library() && name == "%anywarp_barrier_state")
     return kernel.shared_offset(SharedPlace::BarrierState);
-  if (frame.is_in_library() && name == "%anywarp_print_buffer") {
-    return kernel.hidden_argument(HiddenArgument::Kind::PrintBuffer);
+  for (const auto& [known, kind] : library_registers) {
+    if (frame.is_in_library() && name == known) return kernel.hidden_argument(kind);
   }
-  if (frame.is_in_library() && name == "%anywarp_heap")
-    return kernel.hidden_argument(HiddenArgument::Kind::Heap);
   if (std::ranges::any_of(missing_registers,
                           [&](std::string_view start) { return name.starts_with(start); })) {
     unsupported("anywarp does not have the special register `{}`", name);

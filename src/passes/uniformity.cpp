@@ -18,6 +18,7 @@ std::optional<bool> varies_among(ThreadSet threads, Dim3 block, const ir::Instru
       const uint32_t axis = instruction.immediate;
       return block[axis] > 1 && (axis == 0 ? threads.x : axis == 1 ? threads.y : threads.z);
     }
+    case Op::Clock:
     case Op::Atomic: return true;
     case Op::BarrierSum: return false;
     case Op::Ballot: return !threads.is_within_warp;

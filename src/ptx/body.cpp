@@ -1,5 +1,6 @@
 // Module::parse_body: statements, operands, and the names that a function declares.
 
+#include <algorithm>
 #include <charconv>
 #include <deque>
 
@@ -257,7 +258,13 @@ class BodyParser {
 
 Body Module::parse_body(const Function& function) const {
   ANYWARP_ASSERT(function.is_defined());
-  return BodyParser(source_, function).parse();
+  Body body = BodyParser(source_, function).parse();
+  for (const Instruction& instruction : body.instructions) {
+    if (narrows_doubles_ && std::ranges::count(instruction.modifiers, "f64") != 0)
+      source_.reject(instruction.text,
+                     "f64 under map_f64_to_f32 is not supported. Rebuild for sm_20 or later");
+  }
+  return body;
 }
 
 }  // namespace anywarp::ptx

@@ -116,9 +116,14 @@ void LinkedModule::name_variables() {
         return variable.linkage != Linkage::Extern && find_variable(module, variable.name) == &variable;
       },
       [&](const Module& module, const Variable& variable, std::string name) {
-        variable_indices_.emplace(&variable, variables_.size());
         variables_.push_back({&module, &variable, std::move(name)});
       });
+  for (const auto& module : modules_) {
+    for (const Variable& variable : module->inner_variables())
+      variables_.push_back({module.get(), &variable, fmt::format("{}@{}", variable.name, variables_.size())});
+  }
+  for (size_t index = 0; index < variables_.size(); ++index)
+    variable_indices_.emplace(variables_[index].variable->name.data(), index);
 }
 
 bool LinkedModule::contains(const Module& module) const {
@@ -131,7 +136,7 @@ std::optional<Definition> LinkedModule::find_kernel(std::string_view name) const
 }
 
 std::string_view LinkedModule::name_of(const Variable& variable) const {
-  const auto found = variable_indices_.find(&variable);
+  const auto found = variable_indices_.find(variable.name.data());
   return found == variable_indices_.end() ? std::string_view() : variables_[found->second].name;
 }
 

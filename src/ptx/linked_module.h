@@ -44,7 +44,7 @@ class LinkedModule {
   std::optional<Definition> find_kernel(std::string_view name) const;
   // The definitions that count, in order.
   const std::vector<LinkedVariable>& variables() const { return variables_; }
-  // Empty unless the variable is one of those.
+  // Empty unless the variable is one of those, or a copy.
   std::string_view name_of(const Variable& variable) const;
 
   // What a name means to `user`. Where nothing defines it, all users get the same declaration.
@@ -80,7 +80,7 @@ class LinkedModule {
   std::vector<std::string> kernel_names_;
   std::unordered_map<std::string_view, Definition> kernels_;
   std::vector<LinkedVariable> variables_;
-  std::unordered_map<const Variable*, size_t> variable_indices_;
+  std::unordered_map<const char*, size_t> variable_indices_;  // By the place of the name in its text.
 
   mutable std::mutex mutex_;
   mutable std::optional<uint64_t> first_address_;

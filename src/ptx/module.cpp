@@ -1,10 +1,12 @@
 #include "ptx/module.h"
 
+#include <cctype>
 #include <charconv>
 #include <cstring>
 
 #include "ptx/declarations.h"
 #include "ptx/strength.h"
+#include "support/error.h"
 
 namespace anywarp::ptx {
 namespace {
@@ -20,6 +22,16 @@ void add_symbol(const Source& source, std::vector<Symbol>& symbols,
   }
   Symbol& known = symbols[place->second];
   if (replaces(claim_of(symbol), claim_of(known), source, symbol.name)) known = std::move(symbol);
+}
+
+// Whether a statement may start with the directive. As a modifier it follows a letter.
+bool may_declare(std::string_view body, std::string_view directive) {
+  for (size_t at = body.find(directive.substr(1)); at != std::string_view::npos;
+       at = body.find(directive.substr(1), at + 1)) {
+    if (at >= 2 && body[at - 1] == '.' && std::isalnum(static_cast<unsigned char>(body[at - 2])) == 0)
+      return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -42,10 +54,24 @@ Module::Module(std::string text, std::string origin) : source_{std::move(text), 
       parse_declaration(lexer);
     }
   }
+  for (const Function& function : functions_) find_inner_variables(function);
   for (const auto& [alias, name] : aliases_) {
     const Function* const function = find_function(name);
     if (function == nullptr) source_.reject(name, fmt::format("`{}` is not a function", excerpt(name)));
     function_indices_[alias] = function - functions_.data();
+  }
+}
+
+// Compilers declare them all outside, so hardly any body is parsed for this.
+void Module::find_inner_variables(const Function& function) {
+  if (!may_declare(function.body, ".global") && !may_declare(function.body, ".const")) return;
+  try {
+    for (Variable& variable : parse_body(function).variables) {
+      if ((variable.space == Space::Global || variable.space == Space::Constant) &&
+          variable.linkage != Linkage::Extern)
+        inner_variables_.push_back(std::move(variable));
+    }
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it is for whatever uses the function to fail.
   }
 }
 
@@ -70,6 +96,7 @@ void Module::parse_header(Lexer& lexer) {
   for (const char digit : lexer.next()) {
     if (digit != '.') version_ = version_ * 10 + (digit - '0');
   }
+  if (version_ < 23) address_bits_ = 64;  // There was no .address_size; the host's counted.
   lexer.expect(".target");
   parse_target(lexer);
   if (target_ <= 0) lexer.reject("expected .target to name an architecture such as sm_75");
@@ -81,6 +108,8 @@ void Module::parse_target(Lexer& lexer) {
     if (name.starts_with("sm_") || name.starts_with("compute_")) {
       const std::string_view number = name.substr(name.find('_') + 1);
       std::from_chars(number.data(), number.data() + number.size(), target_);
+    } else if (name == "map_f64_to_f32") {
+      narrows_doubles_ = true;
     } else if (name != "debug" && name != "texmode_unified" && name != "texmode_independent") {
       source_.reject(name, fmt::format("expected a target such as sm_75, but found `{}`", excerpt(name)));
     }

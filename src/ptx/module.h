@@ -31,6 +31,8 @@ class Module {
   // One entry for each name: its definition if there is one, else its declaration.
   const std::vector<Function>& functions() const { return functions_; }
   const std::vector<Variable>& variables() const { return variables_; }
+  // Those in global or constant space that function bodies declare.
+  const std::vector<Variable>& inner_variables() const { return inner_variables_; }
 
   // These give null if there is none. An alias gives the function that it stands for.
   const Function* find_function(std::string_view name) const;
@@ -44,13 +46,16 @@ class Module {
   void parse_target(Lexer& lexer);
   void parse_alias(Lexer& lexer);
   void parse_declaration(Lexer& lexer);
+  void find_inner_variables(const Function& function);
 
   Source source_;
   int version_ = 0;
   int target_ = 0;
   unsigned address_bits_ = 32;
+  bool narrows_doubles_ = false;
   std::vector<Function> functions_;
   std::vector<Variable> variables_;
+  std::vector<Variable> inner_variables_;
   std::unordered_map<std::string_view, size_t> function_indices_;
   std::unordered_map<std::string_view, size_t> variable_indices_;
   std::vector<std::pair<std::string_view, std::string_view>> aliases_;

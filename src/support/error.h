@@ -41,6 +41,9 @@ template <typename... Arguments>
   throw Error(kind, fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
+// Takes a mangled name, and 0 if the address is not known.
+[[noreturn]] void fail_at_address(std::string_view kernel, uint64_t address);
+
 // Throws std::logic_error, so that a bug of ours fails one call and not the user's process.
 [[noreturn]] void invariant_broken(const char* what, const char* file, int line);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -25,6 +26,15 @@ bool spin_until(const Predicate& done) {
     relax_processor();
   }
   return true;
+}
+
+// Waits for something that cannot wake us, looking less often as time passes.
+template <typename Predicate>
+void poll_until(const Predicate& done) {
+  using std::chrono::microseconds;
+  if (spin_until(done)) return;
+  for (microseconds pause(20); !done(); pause = std::min(pause + pause / 4, microseconds(1000)))
+    std::this_thread::sleep_for(pause);
 }
 
 // A lock for sections of a few instructions, where a mutex that sleeps would cost more than the section.

@@ -28,6 +28,8 @@ constexpr auto polling_time = 200us;
 constexpr auto greedy_polling_time = 20us;
 constexpr Time never = Time::max();
 
+thread_local constinit unsigned own_urgency = 0;
+
 // One call of parallel_for.
 class Loop {
  public:
@@ -39,10 +41,11 @@ class Loop {
 
   // Ranges are small against the whole, since the costly items may lie together anywhere, and shrink
   // towards the end, so that the threads finish together.
-  void run_ranges() noexcept {
+  // A helper stops early when `bar` rises above the loop's urgency.
+  void run_ranges(const std::atomic<unsigned>* bar = nullptr) noexcept {
     const uint64_t shares = uint64_t{4} * thread_count();
     uint64_t begin = next_.load(std::memory_order_relaxed);
-    while (begin < count_) {
+    while (begin < count_ && (bar == nullptr || bar->load(std::memory_order_relaxed) <= urgency)) {
       const uint64_t end = begin + std::clamp<uint64_t>((count_ - begin) / shares, 1, largest_range_);
       if (!next_.compare_exchange_weak(begin, end, std::memory_order_relaxed)) continue;
       try {
@@ -58,6 +61,10 @@ class Loop {
   void rethrow_failure() const {
     if (failure_) std::rethrow_exception(failure_);
   }
+
+  bool has_ranges_left() const { return next_.load(std::memory_order_relaxed) < count_; }
+
+  const unsigned urgency = own_urgency;
 
   // These change only under the pool's lock.
   Time due = Clock::now() + loop_delay;
@@ -123,8 +130,15 @@ class Pool {
 
   Loop* open_loop() const {
     if (computing_ >= thread_count()) return nullptr;
-    const auto found = std::ranges::find_if(loops_, [](const Loop* loop) { return loop->seats > 0; });
-    return found == loops_.end() ? nullptr : *found;
+    return most_urgent_with_seats();
+  }
+
+  Loop* most_urgent_with_seats() const {
+    Loop* best = nullptr;
+    for (Loop* loop : loops_) {
+      if (loop->seats > 0 && (best == nullptr || loop->urgency > best->urgency)) best = loop;
+    }
+    return best;
   }
 
   // Ends a change of state: tells the searchers of it, unlocks, and finds more of them if work is left over.
@@ -136,6 +150,8 @@ class Pool {
       due = std::min(due, loop->due);
       wanted += std::min(loop->seats, thread_count() - computing_);
     }
+    const Loop* const wanting = most_urgent_with_seats();
+    if (const unsigned bar = wanting != nullptr ? wanting->urgency : 0; bar != bar_) bar_ = bar;
     due_.store(due, std::memory_order_relaxed);
     changes_.store(changes_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
 
@@ -216,9 +232,9 @@ class Pool {
     ++computing_;
     --searching_;
     publish(guard);
-    loop.run_ranges();
+    loop.run_ranges(&bar_);
     guard.lock();
-    loop.seats = 0;
+    loop.seats = loop.has_ranges_left() ? loop.seats + 1 : 0;
     --computing_;
     ++searching_;
     const bool caller_sleeps = loop.caller_sleeps;
@@ -249,6 +265,8 @@ class Pool {
   std::atomic<unsigned> changes_ = 0;
   std::atomic<unsigned> searching_ = 0;
 
+  alignas(64) std::atomic<unsigned> bar_ = 0;  // The urgency of the loop that most wants help.
+
   alignas(64) std::mutex sleep_mutex_;
   unsigned wake_ups_ = 0;
   std::condition_variable worker_wanted_;
@@ -266,6 +284,8 @@ unsigned thread_count() {
   static const unsigned count = os::usable_processor_count();
   return count;
 }
+
+void set_urgency(unsigned level) { own_urgency = level; }
 
 void offer(Task& task) { pool().add(task, Clock::now() + offer_delay); }
 

@@ -26,6 +26,10 @@ void offer(Task& task);
 // Takes back an offered task. Returns false if it is not on offer, as when a thread has started it.
 bool withdraw(Task& task);
 
+// Idle threads help the loops of the most urgent callers first, and leave other loops for them. This sets the
+// calling thread's urgency, which starts at 0.
+void set_urgency(unsigned level);
+
 // Calls body(begin, end) on ranges that cover [0, count), on the calling thread and on idle ones, and
 // returns when all are done. Ranges start in rising order, so one may wait for an earlier one.
 // After an exception no further range starts, and the first is rethrown.

@@ -1,11 +1,11 @@
 #include "device/cpu/cpu.h"
 
+#include <fmt/core.h>
+
 #include <atomic>
 
 #include "compiler/program.h"
 #include "device/host/host_device.h"
-#include "support/demangle.h"
-#include "support/error.h"
 #include "support/os/process.h"
 #include "support/thread_pool.h"
 #include "target/llvm/compile.h"
@@ -19,18 +19,15 @@ class CpuKernel final : public HostExecutable {
   CpuKernel(std::string_view name, std::string_view object) : name_(name), code_(object) {}
 
   void run(const Launch& launch) const override {
-    const auto run_blocks = [&](uint64_t begin, uint64_t end) {
-      if (const auto cause =
-              code_.run(launch.arguments.data(), launch.grid, launch.dynamic_shared_bytes, begin, end)) {
-        fail(ErrorKind::Trap, "kernel {} {}", demangle(name_), ir::describe(*cause));
-      }
-    };
+    llvm_target::LoadedKernel::Launch shared{launch.arguments.data(), launch.grid,
+                                             launch.dynamic_shared_bytes};
+    const auto run_blocks = [&](uint64_t begin, uint64_t end) { code_.run(name_, shared, begin, end); };
     if (!code_.waits_for_blocks()) return parallel_for(launch.grid.volume(), run_blocks);
 
     // With ranges, the first block of each would wait for the whole range before it.
     std::atomic<uint64_t> next = 0;
     parallel_for(launch.grid.volume(), [&](uint64_t begin, uint64_t end) {
-      for (; begin < end; ++begin) {
+      for (; begin < end && !shared.has_failed; ++begin) {
         const uint64_t block = next++;
         run_blocks(block, block + 1);
       }

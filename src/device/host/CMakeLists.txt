@@ -1,2 +1,2 @@
 anywarp_library(device_host anywarp_support)
-target_link_libraries(anywarp_device_host PRIVATE external::xxhash)
+target_link_libraries(anywarp_device_host PRIVATE anywarp_vma external::xxhash)

@@ -4,10 +4,8 @@
 #include <xxhash.h>
 
 #include <bit>
-#include <new>
 
 #include "device/host/host_queue.h"
-#include "support/bits.h"
 #include "support/error.h"
 #include "support/os/memory.h"
 #include "support/thread_pool.h"
@@ -15,12 +13,26 @@
 namespace anywarp::device {
 namespace {
 
-constexpr uint64_t alignment = 256;
+class FilePages final : public Pages {
+ public:
+  // They count against `total` for as long as they live.
+  FilePages(Export shared, std::atomic<uint64_t>* total) : shared_(std::move(shared)), total_(total) {
+    if (total_ != nullptr) *total_ += shared_.layout.bytes;
+  }
+  ~FilePages() override {
+    if (total_ != nullptr) *total_ -= shared_.layout.bytes;
+  }
 
-bool has_own_pages(uint64_t bytes) { return bytes >= os::huge_page_size; }
+  Export share() const override { return {shared_.file.duplicate(), shared_.layout}; }
+  uint64_t lead_bytes() const override { return shared_.layout.offset % os::page_size(); }
+  void map(Address address, uint64_t bytes) const {
+    os::map_file(shared_.file, shared_.layout.offset - lead_bytes(), reinterpret_cast<void*>(address), bytes);
+  }
 
-// Arrays that all start on a huge page would contend for the same cache sets, element for element.
-uint64_t stagger(size_t live_blocks) { return live_blocks % 16 * (4096 + alignment); }
+ private:
+  Export shared_;
+  std::atomic<uint64_t>* total_;
+};
 
 }  // namespace
 
@@ -33,49 +45,64 @@ HostDevice::HostDevice(std::string id, std::string name) {
       .memory_bytes = os::physical_memory_bytes(),
       .multiprocessors = thread_count(),
       .shares_host_memory = true,
+      .borrows_host_memory = true,
+      .maps_pages = os::has_memory_files,
+      .exports_memory = os::has_memory_files,
   };
 }
 
-HostDevice::~HostDevice() {
-  for (const auto& [address, block] : blocks_) release(block);
-}
-
-Address HostDevice::allocate(uint64_t bytes, MemoryKind /*kind*/) {
-  const std::scoped_lock lock(mutex_);
-  // The system promises more than it has, and ends the process that takes it at its word.
-  const uint64_t available = properties_.memory_bytes - std::min(allocated_bytes_, properties_.memory_bytes);
+// The system promises more than it has, and ends the process that takes it at its word.
+void HostDevice::check_room(uint64_t bytes) const {
+  const uint64_t available =
+      properties_.memory_bytes - std::min(allocated_bytes_.load(), properties_.memory_bytes);
   if (bytes > available) {
     fail(ErrorKind::OutOfMemory, "cannot allocate {} bytes: device {} has {} left of {}.", bytes,
          properties_.id, available, properties_.memory_bytes);
   }
-  Block block{.bytes = align_up(bytes, alignment)};
-  const uint64_t offset = has_own_pages(block.bytes) ? stagger(blocks_.size()) : 0;
-  block.bytes += offset;
-  if (has_own_pages(block.bytes)) {
-    block.start = os::allocate_pages(block.bytes, os::huge_page_size);
-    os::advise_huge_pages(block.start, block.bytes);
-  } else {
-    block.start = operator new(block.bytes, std::align_val_t{alignment}, std::nothrow);
-    if (block.start == nullptr)
-      fail(ErrorKind::OutOfMemory, "cannot allocate {} bytes of host memory.", bytes);
-  }
-  const Address address = reinterpret_cast<Address>(block.start) + offset;
-  blocks_.emplace(address, block);
-  allocated_bytes_ += block.bytes;
+}
+
+Address HostDevice::allocate(uint64_t bytes, MemoryKind kind) {
+  const std::scoped_lock lock(mutex_);
+  bytes = std::max<uint64_t>(bytes, 1);
+  check_room(bytes);
+  const Address address = (kind == MemoryKind::Device ? device_memory_ : pinned_memory_).allocate(bytes);
+  allocated_bytes_ += bytes;
   return address;
 }
 
 void HostDevice::free(Address address) {
   const std::scoped_lock lock(mutex_);
-  const auto entry = blocks_.extract(address);
-  ANYWARP_ASSERT(!entry.empty());
-  allocated_bytes_ -= entry.mapped().bytes;
-  release(entry.mapped());
+  const uint64_t bytes = device_memory_.free(address) + pinned_memory_.free(address);
+  ANYWARP_ASSERT(bytes != 0);
+  allocated_bytes_ -= bytes;
 }
 
-void HostDevice::release(Block block) noexcept {
-  if (has_own_pages(block.bytes)) return os::release_address_space(block.start, block.bytes);
-  operator delete(block.start, std::align_val_t{alignment});
+std::unique_ptr<Pages> HostDevice::create_pages(uint64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  check_room(bytes);
+  return std::make_unique<FilePages>(Export{os::create_memory_file(bytes), {bytes, 0, bytes}},
+                                     &allocated_bytes_);
+}
+
+void HostDevice::map(Address address, uint64_t bytes, const Pages& pages) {
+  static_cast<const FilePages&>(pages).map(address, bytes);
+}
+
+void HostDevice::unmap(Address address, uint64_t bytes) {
+  os::decommit_pages(reinterpret_cast<void*>(address), bytes);
+}
+
+Export HostDevice::share(Address address) {
+  std::unique_lock lock(mutex_);
+  if (device_memory_.is_shared(address)) return device_memory_.share(address);
+  lock.unlock();
+  const std::unique_lock stillness(HostQueue::activity());
+  lock.lock();
+  return device_memory_.share(address);
+}
+
+std::unique_ptr<Pages> HostDevice::import_pages(Export shared) {
+  return std::make_unique<FilePages>(std::move(shared), nullptr);
 }
 
 std::unique_ptr<Queue> HostDevice::make_queue() { return std::make_unique<HostQueue>(); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <shared_mutex>
 
 #include "device/device.h"
 
@@ -13,6 +14,9 @@ class HostQueue final : public Queue {
   void copy(const Copy& copy) override;
   void fill(const Fill& fill) override;
   void finish() override { throw_if_failed(); }
+
+  // Every queue holds a share of this while it works.
+  static std::shared_mutex& activity();
 
  private:
   void throw_if_failed() const;

@@ -6,6 +6,7 @@
 #include "support/bits.h"
 #include "support/demangle.h"
 #include "support/error.h"
+#include "support/os/faults.h"
 
 namespace anywarp::device {
 
@@ -34,7 +35,10 @@ LegalizedLaunch::LegalizedLaunch(const ir::Function& function, const spirv::Inte
 }
 
 void LegalizedLaunch::run(uint64_t begin, uint64_t end) const {
-  ir::interpret(function_, launch_, begin, end);
+  if (const auto address = os::catch_fault([&] { ir::interpret(function_, launch_, begin, end); })) {
+    std::atomic_ref(written_->status.fault) = spirv::Fault::IllegalAddress;
+    fail_at_address(function_.name, *address);
+  }
   const spirv::Fault fault = std::atomic_ref(written_->status.fault);
   if (fault != spirv::Fault::None) spirv::check_fault(fault, "kernel " + demangle(function_.name));
 }

@@ -1,3 +1,1 @@
-anywarp_library(device_vulkan anywarp_compiler anywarp_spirv external::vulkan_headers)
-target_link_libraries(anywarp_device_vulkan PRIVATE external::vma)
-target_compile_definitions(anywarp_device_vulkan PUBLIC VK_NO_PROTOTYPES PRIVATE VMA_VULKAN_VERSION=1002000)
+anywarp_library(device_vulkan anywarp_compiler anywarp_device_host anywarp_spirv anywarp_vma)

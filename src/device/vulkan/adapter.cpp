@@ -5,6 +5,7 @@
 
 #include "ir/attributes.h"
 #include "support/error.h"
+#include "support/os/faults.h"
 #include "support/thread_pool.h"
 
 namespace anywarp::vulkan {
@@ -43,6 +44,7 @@ struct FeatureChain {
     add(VK_KHR_WORKGROUP_MEMORY_EXPLICIT_LAYOUT_EXTENSION_NAME, layout);
     add(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME, float_atomics);
     add(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME, size_control);
+    add(VK_KHR_SHADER_CLOCK_EXTENSION_NAME, clock);
     // A validation layer that is older than this extension objects to its structure.
     if (wants_reconvergence) add(VK_KHR_SHADER_MAXIMAL_RECONVERGENCE_EXTENSION_NAME, reconvergence);
   }
@@ -66,6 +68,7 @@ struct FeatureChain {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
   VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR reconvergence{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR};
+  VkPhysicalDeviceShaderClockFeaturesKHR clock{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR};
   // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the driver fills it.
   VkPhysicalDeviceVulkan12Properties properties12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
 };
@@ -123,6 +126,42 @@ void choose_subgroup_size(Adapter& adapter) {
   if (size <= 2 * ir::warp_size) description.subgroup_size = size;
 }
 
+bool offers_external(const Adapter& adapter, VkExternalMemoryHandleTypeFlagBits type,
+                     VkExternalMemoryFeatureFlags wanted) {
+  const VkPhysicalDeviceExternalBufferInfo buffer{
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO,
+      .usage = buffer_usage,
+      .handleType = type};
+  VkExternalBufferProperties offered{VK_STRUCTURE_TYPE_EXTERNAL_BUFFER_PROPERTIES};
+  vk().GetPhysicalDeviceExternalBufferProperties(adapter.handle, &buffer, &offered);
+  return (offered.externalMemoryProperties.externalMemoryFeatures &
+          (wanted | VK_EXTERNAL_MEMORY_FEATURE_DEDICATED_ONLY_BIT)) == wanted;
+}
+
+void examine_memory(Adapter& adapter, const Extensions& extensions, const Settings& switches) {
+  // Some drivers promise any size, and then fail past 4 GiB.
+  adapter.largest_buffer_bytes =
+      switches.has_debug("vulkan-pieces")
+          ? uint64_t{1} << 20
+          : std::min<uint64_t>(adapter.properties11.maxMemoryAllocationSize, UINT32_MAX);
+  adapter.exports_memory =
+      extensions.has(VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME) &&
+      !switches.has_debug("without-memory_export") &&
+      offers_external(adapter, VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT,
+                      VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT | VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT);
+  if (!extensions.has(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME) ||
+      switches.has_debug("without-host_import") ||
+      !offers_external(adapter, VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT,
+                       VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT))
+    return;
+  VkPhysicalDeviceProperties2 properties{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
+  VkPhysicalDeviceExternalMemoryHostPropertiesEXT host{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT};
+  chain(properties, host);
+  vk().GetPhysicalDeviceProperties2(adapter.handle, &properties);
+  adapter.host_import_alignment = host.minImportedHostPointerAlignment;
+}
+
 // Returns what the device lacks of the baseline, if anything.
 std::string examine(Adapter& adapter, const Settings& switches) {
   const uint32_t version = adapter.properties.apiVersion;
@@ -169,6 +208,7 @@ std::string examine(Adapter& adapter, const Settings& switches) {
   description.max_threads = limits.maxComputeWorkGroupInvocations;
   description.shared_bytes = limits.maxComputeSharedMemorySize;
   choose_subgroup_size(adapter);
+  examine_memory(adapter, extensions, switches);
   return {};
 }
 
@@ -202,6 +242,9 @@ VkDevice create_device(const Adapter& adapter) {
 #define FEATURE(name, source) wanted.source = adapter.description.features.name;
 #include "target/spirv/features.def"
 #undef FEATURE
+  if (adapter.exports_memory) wanted.extensions.push_back(VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME);
+  if (adapter.host_import_alignment != 0)
+    wanted.extensions.push_back(VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
 
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
@@ -214,6 +257,8 @@ VkDevice create_device(const Adapter& adapter) {
                                 .pQueueCreateInfos = &queue,
                                 .enabledExtensionCount = static_cast<uint32_t>(wanted.extensions.size()),
                                 .ppEnabledExtensionNames = wanted.extensions.data()};
+  std::optional<os::Quarantine> quarantine;
+  if (!adapter.is_gpu()) quarantine.emplace();
   VkDevice device = VK_NULL_HANDLE;
   check(vk().CreateDevice(adapter.handle, &info, nullptr, &device), "open the device");
   return device;

@@ -8,6 +8,10 @@
 
 namespace anywarp::vulkan {
 
+inline constexpr VkBufferUsageFlags buffer_usage =
+    VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
+    VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+
 // What a physical device says of itself.
 struct Adapter {
   VkPhysicalDevice handle = VK_NULL_HANDLE;
@@ -21,6 +25,9 @@ struct Adapter {
   uint32_t timestamp_bits = 0;
   uint32_t multiprocessors = 1;
   bool requests_subgroup_size = false;  // Whether pipelines must ask for the description's.
+  uint64_t largest_buffer_bytes = 0;
+  uint64_t host_import_alignment = 0;  // Zero if it cannot import host memory.
+  bool exports_memory = false;
 
   bool is_gpu() const { return properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU; }
   // Changes whenever the device or its driver does.

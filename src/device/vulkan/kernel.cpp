@@ -1,5 +1,6 @@
 #include "device/vulkan/kernel.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -22,6 +23,23 @@ std::vector<uint32_t> words_of(std::string_view bytes) {
 
 std::string name_of(spirv::Variant variant) {
   return fmt::format("{} {}", static_cast<int>(variant.addressing), variant.spills);
+}
+
+constexpr spirv::Variant usual{Addressing::Traced};
+
+Trust trust_in(const spirv::Interface& layout, std::span<const std::byte> arguments, const Memory& memory) {
+  Trust trust = Trust::Full;
+  for (const uint32_t offset : layout.traced_words) {
+    uint64_t word = 0;
+    ANYWARP_ASSERT(offset + sizeof word <= arguments.size());
+    std::memcpy(&word, &arguments[offset], sizeof word);
+    if (memory.in_window(word)) {
+      if (!memory.is_allocated(word)) return Trust::None;
+    } else if (!spirv::is_small_number(word) || std::ranges::binary_search(layout.pointer_words, offset)) {
+      trust = Trust::Window;
+    }
+  }
+  return trust;
 }
 
 }  // namespace
@@ -69,7 +87,7 @@ Owned<VkPipeline> create_pipeline(const Context& context, const Compiled& compil
 }
 
 Kernel::Kernel(const Context& context, Source source) : context_(context), source_(std::move(source)) {
-  code_of({});
+  code_of(usual);
 }
 
 Kernel::Code& Kernel::code_of(spirv::Variant variant) const {
@@ -81,18 +99,6 @@ Kernel::Code& Kernel::code_of(spirv::Variant variant) const {
   std::string_view rest = bytes;
   spirv::Interface layout = spirv::deserialize(rest);
   return variants_[variant] = {{std::move(layout), std::string(rest)}};
-}
-
-Addressing Kernel::addressing_for(std::span<const std::byte> arguments, const Memory& memory) const {
-  const spirv::Interface& layout = code_of({}).compiled.layout;
-  for (const uint32_t offset : layout.traced_words) {
-    uint64_t word = 0;
-    ANYWARP_ASSERT(offset + sizeof word <= arguments.size());
-    std::memcpy(&word, &arguments[offset], sizeof word);
-    if (!memory.in_window(word) && !spirv::is_small_number(word)) return Addressing::Tested;
-  }
-  return layout.has_untraced_addresses && memory.has_outside_pointers() ? Addressing::Traced
-                                                                        : Addressing::Window;
 }
 
 // Dynamic sizes are rounded up, so that a program that varies them needs few pipelines.
@@ -108,19 +114,20 @@ Kernel::Choice Kernel::choose(const device::Launch& launch, const Memory& memory
   const auto needed = [&](const Code& code) {
     return uint64_t{code.compiled.layout.shared_bytes} + launch.dynamic_shared_bytes;
   };
-  if (needed(code_of({})) > Scratch::spill_area_bytes) {
+  if (needed(code_of(usual)) > Scratch::spill_area_bytes) {
     fail(ErrorKind::OutOfResources, "kernel {} needs {} bytes of shared memory. Use less.", name(),
-         needed(code_of({})));
+         needed(code_of(usual)));
   }
   // Testing addresses may add a counter to shared memory, so each way of addressing has its own need.
-  spirv::Variant variant{addressing_for(launch.arguments, memory)};
+  const Trust trust = trust_in(code_of(usual).compiled.layout, launch.arguments, memory);
+  spirv::Variant variant{trust == Trust::Full ? Addressing::Traced : Addressing::Tested};
   variant.spills = code_of(variant).compiled.layout.spill_start == 0 &&
                    needed(code_of(variant)) > context_.adapter().description.shared_bytes;
   Code& chosen = code_of(variant);
   const uint32_t bytes = shared_bytes(chosen.compiled.layout, launch.dynamic_shared_bytes);
   Owned<VkPipeline>& pipeline = chosen.pipelines[bytes];
   if (!pipeline) pipeline = load_pipeline(chosen.compiled, variant, bytes);
-  return {chosen.compiled.layout, pipeline.get(), variant.addressing};
+  return {chosen.compiled.layout, pipeline.get(), trust};
 }
 
 // Each pipeline has a driver's cache of its own, kept in the kernel cache, so that a process reads only what

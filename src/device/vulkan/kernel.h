@@ -30,6 +30,13 @@ struct Source {
       [](std::string_view, const Make& make) { return make(); };
 };
 
+// How far the pointers among a launch's arguments can be trusted.
+enum class Trust : uint8_t {
+  None,    // One points into the window, but at no allocation. Every address goes through the page table.
+  Window,  // One lies outside the window. Every address is tested against that.
+  Full,
+};
+
 // A kernel for one block shape. Its pipelines, one for each variant and size of shared memory, are
 // made when a launch first needs them. Thread-safe.
 class Kernel final : public device::Executable {
@@ -40,7 +47,7 @@ class Kernel final : public device::Executable {
   struct Choice {
     const spirv::Interface& layout;
     VkPipeline pipeline;
-    spirv::Addressing addressing;
+    Trust trust;
   };
   Choice choose(const device::Launch& launch, const Memory& memory) const;
 
@@ -57,7 +64,6 @@ class Kernel final : public device::Executable {
   };
 
   Code& code_of(spirv::Variant variant) const;
-  spirv::Addressing addressing_for(std::span<const std::byte> arguments, const Memory& memory) const;
   uint32_t shared_bytes(const spirv::Interface& layout, uint32_t dynamic_bytes) const;
   Owned<VkPipeline> load_pipeline(const Compiled& compiled, spirv::Variant variant,
                                   uint32_t shared_bytes) const;

@@ -7,6 +7,8 @@
 
 // clang-format off
 #define ANYWARP_VULKAN_FUNCTIONS(F) \
+  F(AllocateMemory) F(BindBufferMemory) F(CreateBuffer) F(DestroyBuffer) F(FreeMemory) \
+  F(GetBufferMemoryRequirements) F(GetPhysicalDeviceExternalBufferProperties) \
   F(AllocateCommandBuffers) F(BeginCommandBuffer) F(CmdBindPipeline) F(CmdCopyBuffer) F(CmdDispatch) \
   F(CmdFillBuffer) F(CmdPipelineBarrier) F(CmdPushConstants) F(CmdResetQueryPool) F(CmdWriteTimestamp) \
   F(CreateCommandPool) F(CreateComputePipelines) F(CreateDevice) F(CreateFence) F(CreatePipelineCache) \

@@ -4,27 +4,25 @@
 
 #include "support/bits.h"
 #include "support/error.h"
-#include "support/os/memory.h"
 
 namespace anywarp::vulkan {
 
 using device::Address;
-using device::MemoryKind;
+using spirv::page_bytes;
 
 namespace {
 
-constexpr uint64_t device_alignment = 256;
-
-Owned<void*> reserve(uint64_t bytes) {
-  return {os::reserve_address_space(bytes),
-          [bytes](void* start) { os::release_address_space(start, bytes); }};
-}
-
-Owned<void*> reserve_window() {
+os::Reservation reserve_window() {
   // A software driver's device addresses are host addresses. The gap that this leaves keeps them on one side
   // of the window, and so close enough together to fit in it.
-  const Owned<void*> gap = reserve(spirv::window_bytes / 4);
-  return reserve(spirv::window_bytes + 2 * spirv::window_guard_bytes);
+  const os::Reservation gap(spirv::window_bytes / 4);
+  return os::Reservation(spirv::window_bytes, 1, spirv::window_guard_bytes);
+}
+
+uint64_t size_of(const Pages& pages) {
+  uint64_t bytes = 0;
+  for (const Pages::Piece& piece : pages.pieces()) bytes += piece.bytes;
+  return bytes;
 }
 
 }  // namespace
@@ -33,78 +31,147 @@ Memory::Memory(const Context& context, const Settings& switches)
     : context_(context),
       pages_everything_(switches.has_debug("vulkan-paged")),
       window_(reserve_window()),
-      window_start_(reinterpret_cast<uint64_t>(window_.get()) + spirv::window_guard_bytes) {}
+      page_table_(context) {}
 
-Address Memory::allocate(uint64_t bytes, MemoryKind kind) {
-  // Pinned memory has its pages to itself, since the table has one entry a page. The padding lets an
-  // allocation start aligned wherever its buffer does.
-  const bool is_pinned = kind == MemoryKind::Pinned;
-  const uint64_t alignment = is_pinned ? spirv::page_bytes : device_alignment;
-  const Adapter& adapter = context_.adapter();
-  const uint64_t most = (adapter.properties11.maxMemoryAllocationSize / alignment - 1) * alignment;
-  if (bytes > most) {
-    fail(ErrorKind::OutOfMemory,
-         "{} cannot allocate {} bytes in one piece; its limit is {}. Allocate less at a time, or use "
-         "--device cpu.",
-         adapter.description.name, bytes, most);
-  }
-  Allocation allocation{.bytes = align_up(std::max<uint64_t>(bytes, 1), alignment)};
-  allocation.buffer =
-      context_.allocate(allocation.bytes + alignment, is_pinned ? Placement::Host : Placement::Device);
-  const Buffer& buffer = allocation.buffer;
-  allocation.offset = -(is_pinned ? reinterpret_cast<uint64_t>(buffer.mapped) : buffer.address) % alignment;
+Address Memory::allocate(uint64_t bytes, device::MemoryKind kind) {
+  if (kind == device::MemoryKind::Pinned) return allocate_pinned(bytes);
+  Range range{.pages = std::make_unique<Pages>(context_, bytes)};
+  const Pages& pages = *range.pages;
+  range.bytes = size_of(pages);
+  const uint64_t address = pages.pieces().front().buffer.address + pages.pieces().front().offset;
 
   const std::scoped_lock lock(mutex_);
-  const Address pointer = place(allocation, kind);
-  if (!in_window(pointer)) {
-    page_table().map(pointer, allocation.bytes, buffer.address + allocation.offset);
-    ++paged_count_;
+  if (!std::exchange(has_distance_, true))
+    window_distance_ = address - (window_start() + spirv::window_bytes / 2);
+  Address pointer = address - window_distance_;
+  if (pages_everything_ || pages.pieces().size() > 1 || !in_window(pointer) ||
+      !in_window(pointer + range.bytes)) {
+    range.reservation = os::Reservation(range.bytes);
+    pointer = range.reservation.address();
   }
-  allocations_.emplace(pointer, std::move(allocation));
+  enter(pointer, pages, std::move(range));
   return pointer;
 }
 
-Address Memory::place(Allocation& allocation, MemoryKind kind) {
-  if (kind == MemoryKind::Pinned)
-    return reinterpret_cast<Address>(allocation.buffer.mapped + allocation.offset);
-  const uint64_t address = allocation.buffer.address + allocation.offset;
-  if (!std::exchange(has_distance_, true))
-    window_distance_ = address - (window_start_ + spirv::window_bytes / 2);
-  const Address pointer = address - window_distance_;
-  if (!pages_everything_ && in_window(pointer) && in_window(pointer + allocation.bytes)) return pointer;
-  allocation.reservation = reserve(allocation.bytes);
-  return reinterpret_cast<Address>(allocation.reservation.get());
+// The driver's mappings of several buffers would not lie side by side, so the largest sizes are the host's
+// own.
+Address Memory::allocate_pinned(uint64_t bytes) {
+  Range range;
+  if (bytes <= Pages::largest_piece(context_)) {
+    range.pages = std::make_unique<Pages>(context_, bytes, Placement::Host);
+  } else if (bytes <= os::physical_memory_bytes()) {
+    range.reservation = os::Reservation(bytes);
+    range.reservation.commit();
+    range.pages = std::make_unique<Pages>(context_, range.reservation.data(), bytes);
+  }
+  if (!range.pages || range.pages->pieces().empty()) {
+    fail(ErrorKind::OutOfMemory,
+         "{} cannot pin {} bytes in one piece. Allocate less at a time, or use --device cpu.",
+         context_.adapter().description.name, bytes);
+  }
+  const Pages& pages = *range.pages;
+  range.bytes = size_of(pages);
+  const auto pointer =
+      reinterpret_cast<Address>(pages.pieces().front().buffer.mapped + pages.pieces().front().offset);
+  const std::scoped_lock lock(mutex_);
+  enter(pointer, pages, std::move(range));
+  return pointer;
+}
+
+bool Memory::borrow(Address pointer, uint64_t bytes) {
+  Range range{.bytes = bytes,
+              .pages = std::make_unique<Pages>(context_, reinterpret_cast<std::byte*>(pointer), bytes)};
+  const Pages& pages = *range.pages;
+  if (pages.pieces().empty()) return false;
+  const std::scoped_lock lock(mutex_);
+  enter(pointer, pages, std::move(range));
+  return true;
+}
+
+void Memory::map(Address pointer, uint64_t bytes, const Pages& pages) {
+  const std::scoped_lock lock(mutex_);
+  enter(pointer, pages, {.bytes = std::min(bytes, size_of(pages))});
+}
+
+void Memory::enter(Address pointer, const Pages& pages, Range&& range) {
+  const Address end = pointer + range.bytes;
+  if (is_paged(pointer)) page_table_.make_room(pointer, range.bytes);
+  ranges_.emplace(pointer, std::move(range));
+  for (const Pages::Piece& piece : pages.pieces()) {
+    const Span span{&piece.buffer, piece.offset, std::min(piece.bytes, end - pointer)};
+    if (span.bytes == 0) break;
+    spans_.emplace(pointer, span);
+    if (is_paged(pointer)) page_table_.set(pointer, span.bytes, span.address());
+    pointer += span.bytes;
+  }
+}
+
+// A page that it shares with a neighbour passes to that one, with no moment between at which it has no entry.
+void Memory::leave(Spans::iterator span) {
+  Address first = span->first;
+  Address end = first + span->second.bytes;
+  const auto after = spans_.erase(span);
+  if (!is_paged(first)) return;
+  if (after != spans_.end() && after->first / page_bytes == (end - 1) / page_bytes) {
+    page_table_.set(after->first, 1, after->second.address());
+    end = after->first - after->first % page_bytes;
+  }
+  if (after != spans_.begin()) {
+    const auto& [start, before] = *std::prev(after);
+    if (const Address last = start + before.bytes - 1; last / page_bytes == first / page_bytes) {
+      page_table_.set(last, 1, before.address() + before.bytes - 1);
+      first = align_up(last + 1, page_bytes);
+    }
+  }
+  if (first < end) page_table_.set(first, end - first, 0);
 }
 
 void Memory::free(Address pointer) {
+  decltype(ranges_)::node_type range;  // Goes back to the driver after the lock is released.
   const std::scoped_lock lock(mutex_);
-  const auto found = allocations_.find(pointer);
-  ANYWARP_ASSERT(found != allocations_.end());
-  if (!in_window(pointer)) {
-    page_table_->unmap(pointer, found->second.bytes);
-    --paged_count_;
-  }
-  allocations_.erase(found);
+  range = ranges_.extract(pointer);
+  ANYWARP_ASSERT(!range.empty());
+  for (auto span = spans_.find(pointer);
+       span != spans_.end() && span->first - pointer < range.mapped().bytes;)
+    leave(span++);
+}
+
+device::Export Memory::share(Address pointer) const {
+  const std::scoped_lock lock(mutex_);
+  return ranges_.at(pointer).pages->share();
 }
 
 Location Memory::locate(Address pointer) const {
   const std::scoped_lock lock(mutex_);
-  if (const auto after = allocations_.upper_bound(pointer); after != allocations_.begin()) {
-    const auto& [start, allocation] = *std::prev(after);
-    if (pointer - start < allocation.bytes) {
-      const Buffer& buffer = allocation.buffer;
-      const uint64_t offset = allocation.offset + (pointer - start);
-      return {buffer.handle.get(), offset, buffer.mapped != nullptr ? buffer.mapped + offset : nullptr};
+  const auto after = spans_.upper_bound(pointer);
+  if (after != spans_.begin()) {
+    const auto& [start, span] = *std::prev(after);
+    if (pointer - start < span.bytes) {
+      const uint64_t offset = span.offset + (pointer - start);
+      std::byte* const mapped = span.buffer->mapped;
+      return {span.buffer->handle.get(), offset, mapped != nullptr ? mapped + offset : nullptr,
+              span.bytes - (pointer - start)};
     }
   }
-  return {.host = reinterpret_cast<std::byte*>(pointer)};
+  return {.host = reinterpret_cast<std::byte*>(pointer),
+          .room = after != spans_.end() ? after->first - pointer : UINT64_MAX};
 }
 
-PageTable& Memory::page_table() { return page_table_ ? *page_table_ : page_table_.emplace(context_); }
-
-uint64_t Memory::page_table_address() {
+bool Memory::is_allocated(Address pointer) const {
   const std::scoped_lock lock(mutex_);
-  return page_table().address();
+  const auto after = spans_.upper_bound(pointer);
+  return after != spans_.begin() && pointer - std::prev(after)->first <= std::prev(after)->second.bytes;
+}
+
+void Memory::page_the_window() {
+  const std::scoped_lock lock(mutex_);
+  if (window_is_paged_) return;
+  for (const auto& [pointer, span] : spans_) {
+    if (!in_window(pointer)) continue;
+    page_table_.make_room(pointer, span.bytes);
+    page_table_.set(pointer, span.bytes, span.address());
+  }
+  window_is_paged_ = true;
 }
 
 }  // namespace anywarp::vulkan

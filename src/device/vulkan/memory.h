@@ -1,10 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
 
-#include "device/device.h"
 #include "device/vulkan/page_table.h"
+#include "device/vulkan/pages.h"
+#include "support/os/reservation.h"
 #include "target/spirv/interface.h"
 
 namespace anywarp::vulkan {
@@ -14,9 +14,10 @@ struct Location {
   VkBuffer buffer = VK_NULL_HANDLE;
   uint64_t offset = 0;
   std::byte* host = nullptr;
+  uint64_t room = UINT64_MAX;  // How many bytes from there on lie in the same way.
 };
 
-// A device's allocations and their CUDA pointers. Thread-safe.
+// A device's memory and its CUDA pointers. Thread-safe.
 //
 // Vulkan picks device addresses, so the window adapts to them: the first allocation fixes the distance such
 // that it lands in the middle, and any that the same distance does not bring inside goes to the page table.
@@ -25,41 +26,56 @@ class Memory {
   Memory(const Context& context, const Settings& switches);
 
   device::Address allocate(uint64_t bytes, device::MemoryKind kind);
+  bool borrow(device::Address pointer, uint64_t bytes);
+  void map(device::Address pointer, uint64_t bytes, const Pages& pages);
+  // Undoes any of those three.
   void free(device::Address pointer);
+  device::Export share(device::Address pointer) const;
 
   // Whatever is not ours is the host's.
   Location locate(device::Address pointer) const;
+  // The end of an allocation counts too.
+  bool is_allocated(device::Address pointer) const;
 
-  bool in_window(uint64_t pointer) const { return pointer - window_start_ < spirv::window_bytes; }
-  uint64_t window_start() const { return window_start_; }
+  bool in_window(uint64_t pointer) const { return pointer - window_start() < spirv::window_bytes; }
+  uint64_t window_start() const { return window_.address(); }
   uint64_t window_distance() const { return window_distance_; }
-  void expect_foreign_pointers() { expects_foreign_pointers_ = true; }
-  // Whether a correct program may hold a pointer that is outside the window.
-  bool has_outside_pointers() const { return paged_count_ != 0 || expects_foreign_pointers_; }
-  uint64_t page_table_address();
+  uint64_t page_table_address() const { return page_table_.address(); }
+  // From now on the page table holds the window's allocations too, for launches that test every address.
+  void page_the_window();
 
  private:
-  struct Allocation {
-    Buffer buffer;
-    uint64_t offset = 0;
+  // Addresses that stand for part of one buffer.
+  struct Span {
+    const Buffer* buffer;
+    uint64_t offset;
+    uint64_t bytes;
+
+    uint64_t address() const { return buffer->address + offset; }
+  };
+  using Spans = std::map<device::Address, Span>;
+
+  struct Range {
     uint64_t bytes = 0;
-    Owned<void*> reservation;  // The host addresses of device memory outside the window.
+    os::Reservation reservation;   // The host's addresses, where they are not the window's or a driver's.
+    std::unique_ptr<Pages> pages;  // Null if they are the caller's.
   };
 
-  PageTable& page_table();
-  device::Address place(Allocation& allocation, device::MemoryKind kind);
+  device::Address allocate_pinned(uint64_t bytes);
+  void enter(device::Address pointer, const Pages& pages, Range&& range);
+  void leave(Spans::iterator span);
+  bool is_paged(device::Address pointer) const { return window_is_paged_ || !in_window(pointer); }
 
   const Context& context_;
   bool pages_everything_;
-  Owned<void*> window_;
-  uint64_t window_start_;
+  os::Reservation window_;
   std::atomic<uint64_t> window_distance_ = 0;
-  std::atomic<uint64_t> paged_count_ = 0;
-  std::atomic<bool> expects_foreign_pointers_ = false;
   mutable std::mutex mutex_;
   bool has_distance_ = false;
-  std::optional<PageTable> page_table_;
-  std::map<device::Address, Allocation> allocations_;
+  bool window_is_paged_ = false;
+  PageTable page_table_;
+  std::map<device::Address, Range> ranges_;
+  Spans spans_;
 };
 
 }  // namespace anywarp::vulkan

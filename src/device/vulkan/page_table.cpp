@@ -31,7 +31,7 @@ uint64_t& PageTable::entry(uint64_t pointer) {
   return entries(lower_.at(upper_index(pointer)))[pointer >> page_bits & low_bits(table_bits)];
 }
 
-void PageTable::map(uint64_t pointer, uint64_t bytes, uint64_t device_address) {
+void PageTable::make_room(uint64_t pointer, uint64_t bytes) {
   const uint64_t last = upper_index(pointer + bytes - 1);
   if (last > low_bits(table_bits))
     fail(ErrorKind::OutOfMemory,
@@ -40,12 +40,11 @@ void PageTable::map(uint64_t pointer, uint64_t bytes, uint64_t device_address) {
     if (!lower_.contains(index))
       entries(upper_)[index] = lower_.emplace(index, new_table()).first->second.address;
   }
-  for (uint64_t offset = 0; offset < bytes; offset += page_bytes)
-    entry(pointer + offset) = device_address + offset;
 }
 
-void PageTable::unmap(uint64_t pointer, uint64_t bytes) {
-  for (uint64_t offset = 0; offset < bytes; offset += page_bytes) entry(pointer + offset) = 0;
+void PageTable::set(uint64_t pointer, uint64_t bytes, uint64_t device_address) {
+  for (uint64_t page = pointer - pointer % page_bytes; page < pointer + bytes; page += page_bytes)
+    entry(page) = device_address != 0 ? device_address + (page - pointer) : 0;
 }
 
 }  // namespace anywarp::vulkan

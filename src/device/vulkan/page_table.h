@@ -14,9 +14,10 @@ class PageTable {
 
   uint64_t address() const { return upper_.address; }
 
-  // `pointer` starts a page. Throws Error, having changed no entry, if the table cannot grow.
-  void map(uint64_t pointer, uint64_t bytes, uint64_t device_address);
-  void unmap(uint64_t pointer, uint64_t bytes);
+  // Throws Error if the table cannot grow.
+  void make_room(uint64_t pointer, uint64_t bytes);
+  // Sets the entry of every page that the range touches. A device address of 0 clears them.
+  void set(uint64_t pointer, uint64_t bytes, uint64_t device_address);
 
  private:
   Buffer new_table() const;

@@ -21,6 +21,9 @@ class Queue final : public device::Queue {
   void finish() override { recorder_.finish(); }
 
  private:
+  void copy_piece(const device::Copy& copy);
+  void fill_piece(const device::Fill& fill);
+
   const Context& context_;
   Memory& memory_;
   Scratch& scratch_;

@@ -8,14 +8,18 @@ namespace anywarp::vulkan {
 
 void Queue::launch(const device::Launch& launch) {
   const auto& kernel = static_cast<const Kernel&>(*launch.executable);
-  const auto [layout, pipeline, addressing] = kernel.choose(launch, memory_);
+  const auto [layout, pipeline, trust] = kernel.choose(launch, memory_);
+  if (trust == Trust::None) memory_.page_the_window();
+  constexpr uint64_t nowhere = uint64_t{1} << 62;
   spirv::LaunchHeader header{
-      .window_start = memory_.window_start(),
+      .window_start = trust == Trust::None ? nowhere : memory_.window_start(),
       .window_distance = memory_.window_distance(),
-      .page_table = addressing == spirv::Addressing::Window ? 0 : memory_.page_table_address(),
+      .page_table = memory_.page_table_address(),
       .counters = layout.uses_counters ? scratch_.counters().address : 0,
       .spill_area = layout.spill_start != 0 ? scratch_.spill_area().address : 0,
       .spill_pitch = layout.spill_pitch(launch.dynamic_shared_bytes),
+      .tick_period = static_cast<uint32_t>(std::max(
+          1.0F, context_.adapter().properties.limits.timestampPeriod * (1 << spirv::tick_fraction_bits))),
       .grid = launch.grid};
   const uint64_t most_blocks =
       header.spill_pitch != 0 ? Scratch::spill_area_bytes / header.spill_pitch : INT32_MAX;

@@ -2,6 +2,7 @@
 #include <cstring>
 #include <utility>
 
+#include "device/host/host_queue.h"
 #include "device/vulkan/queue.h"
 
 namespace anywarp::vulkan {
@@ -44,8 +45,13 @@ void for_each_tile(uint64_t row_bytes, uint64_t rows, bool is_dense, uint64_t li
   }
 }
 
-HostCopy host_copy(const Side& to, const Side& from, const Tile& tile) {
-  return {to.start.host, from.start.host, tile.row_bytes, tile.rows, to.pitch, from.pitch};
+device::Copy host_copy(const Side& to, const Side& from, const Tile& tile) {
+  return {reinterpret_cast<device::Address>(to.start.host),
+          reinterpret_cast<device::Address>(from.start.host),
+          tile.row_bytes,
+          tile.rows,
+          to.pitch,
+          from.pitch};
 }
 
 void record_copy(VkCommandBuffer commands, const Side& to, const Side& from, const Tile& tile) {
@@ -64,9 +70,44 @@ bool may_overlap(const Side& to, const Side& from, const device::Copy& copy) {
   return to.start.buffer == from.start.buffer && to.start.offset < end(from) && from.start.offset < end(to);
 }
 
+// Covers the rows with tiles that each lie in one buffer on every side, since a range of addresses may be
+// made of several. A row that crosses from one to the next is cut.
+void for_each_piece(const Memory& memory, uint64_t row_bytes, uint64_t rows,
+                    std::initializer_list<std::pair<device::Address, uint64_t>> sides,
+                    const std::function<void(const Tile&)>& visit) {
+  for (uint64_t row = 0, byte = 0; row < rows && row_bytes != 0;) {
+    Tile tile{byte, row_bytes - byte, row, byte == 0 ? rows - row : 1};
+    for (const auto& [start, pitch] : sides) {
+      const uint64_t room = memory.locate(start + row * pitch + byte).room;
+      tile.row_bytes = std::min(tile.row_bytes, room);
+      if (tile.rows > 1) tile.rows = 1 + std::min(tile.rows - 1, (room - tile.row_bytes) / pitch);
+    }
+    if (tile.row_bytes < row_bytes) tile.rows = 1;
+    visit(tile);
+    byte = (byte + tile.row_bytes) % row_bytes;
+    if (byte == 0) row += tile.rows;
+  }
+}
+
 }  // namespace
 
 void Queue::copy(const device::Copy& copy) {
+  const auto [to, from, row_bytes, rows, to_pitch, from_pitch] = copy;
+  for_each_piece(memory_, row_bytes, rows, {{to, to_pitch}, {from, from_pitch}}, [&](const Tile& tile) {
+    copy_piece({to + tile.first_row * to_pitch + tile.first_byte,
+                from + tile.first_row * from_pitch + tile.first_byte, tile.row_bytes, tile.rows, to_pitch,
+                from_pitch});
+  });
+}
+
+void Queue::fill(const device::Fill& fill) {
+  for_each_piece(memory_, fill.row_bytes, fill.rows, {{fill.destination, fill.pitch}}, [&](const Tile& tile) {
+    fill_piece({fill.destination + tile.first_row * fill.pitch + tile.first_byte, fill.pattern,
+                fill.pattern_bytes, tile.row_bytes, tile.rows, fill.pitch});
+  });
+}
+
+void Queue::copy_piece(const device::Copy& copy) {
   const Side to{memory_.locate(copy.destination), copy.destination_pitch};
   const Side from{memory_.locate(copy.source), copy.source_pitch};
   const bool is_dense = to.pitch == copy.row_bytes && from.pitch == copy.row_bytes;
@@ -81,7 +122,7 @@ void Queue::copy(const device::Copy& copy) {
   }
   if (to.start.host != nullptr && from.start.host != nullptr) {
     recorder_.finish();
-    host_copy(to, from, {0, copy.row_bytes, 0, copy.rows}).run();
+    device::HostQueue().copy(host_copy(to, from, {0, copy.row_bytes, 0, copy.rows}));
     return;
   }
 
@@ -91,7 +132,7 @@ void Queue::copy(const device::Copy& copy) {
     const Recorder::Step step = recorder_.begin_step(transfer_seconds(tile.bytes()), tile.bytes());
     const Side staging{step.staging, tile.row_bytes};
     if (from.start.buffer == VK_NULL_HANDLE) {
-      host_copy(staging, from.at(tile), tile).run();
+      device::HostQueue().copy(host_copy(staging, from.at(tile), tile));
     } else {
       record_copy(step.commands, staging, from.at(tile), tile);
     }
@@ -106,9 +147,13 @@ void Queue::copy(const device::Copy& copy) {
 
 // Vulkan fills only whole words, and a command for each of many short rows is slow. Short rows and ragged
 // ends are copied from a sample of the pattern instead.
-void Queue::fill(const device::Fill& fill) {
+void Queue::fill_piece(const device::Fill& fill) {
   constexpr uint64_t longest_sample = 16384;
   const Side target{memory_.locate(fill.destination), fill.pitch};
+  if (target.start.buffer == VK_NULL_HANDLE) {
+    recorder_.finish();
+    return device::HostQueue().fill(fill);
+  }
   const uint32_t word = fill.pattern_bytes == 1   ? (fill.pattern & 0xff) * 0x0101'0101
                         : fill.pattern_bytes == 2 ? (fill.pattern & 0xffff) * 0x0001'0001
                                                   : fill.pattern;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstring>
 #include <set>
 
+#include "device/host/host_queue.h"
 #include "support/bits.h"
 
 namespace anywarp::vulkan {
@@ -38,18 +38,22 @@ void record_barrier(VkCommandBuffer commands) {
   order_before(commands, work_stages, writes | VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT);
 }
 
-void HostCopy::run() const {
-  for (uint64_t row = 0; row < rows; ++row)
-    std::memmove(destination + row * destination_pitch, source + row * source_pitch, row_bytes);
-}
-
 Recorder::Recorder(const Context& context) : context_(context) {}
 
 Recorder::~Recorder() {
   for (const Batch& batch : batches_) {
-    VkFence fence = batch.fence.get();
-    if (batch.is_submitted) vk().WaitForFences(context_.device(), 1, &fence, VK_TRUE, UINT64_MAX);
+    if (batch.is_submitted) wait_for_fence(batch);
   }
+}
+
+// Gives VK_TIMEOUT only if the driver is stuck.
+VkResult Recorder::wait_for_fence(const Batch& batch) const {
+  constexpr uint64_t patience_nanoseconds = 100'000'000;
+  VkFence fence = batch.fence.get();
+  VkResult result = VK_TIMEOUT;
+  while (result == VK_TIMEOUT && !context_.is_stuck())
+    result = vk().WaitForFences(context_.device(), 1, &fence, VK_TRUE, patience_nanoseconds);
+  return result;
 }
 
 void Recorder::guarded(const std::function<void()>& action) {
@@ -65,6 +69,7 @@ void Recorder::guarded(const std::function<void()>& action) {
 Recorder::Step Recorder::begin_step(double seconds, uint64_t staged_bytes) {
   ANYWARP_ASSERT(staged_bytes <= staging_bytes);
   guarded([&] {
+    context_.fail_if_stuck();
     const Batch& open = batches_[current_];
     if (open.steps == most_steps || open.seconds + seconds > batch_seconds ||
         open.staged_bytes + staged_bytes > staging_bytes)
@@ -92,7 +97,7 @@ void Recorder::measure(const Kernel& kernel, double seconds_per_block) {
   batches_[current_].estimates.emplace_back(&kernel, seconds_per_block);
 }
 
-void Recorder::copy_when_done(const HostCopy& copy) { batches_[current_].copies.push_back(copy); }
+void Recorder::copy_when_done(const device::Copy& copy) { batches_[current_].copies.push_back(copy); }
 
 bool Recorder::has_copies_pending() const {
   return std::ranges::any_of(batches_, [](const Batch& batch) { return !batch.copies.empty(); });
@@ -154,7 +159,7 @@ void Recorder::retire(Batch& batch) {
   batch.is_submitted = false;
   check_status(batch);
   if (!batch.estimates.empty()) learn(batch);
-  for (const HostCopy& copy : batch.copies) copy.run();
+  for (const device::Copy& copy : batch.copies) device::HostQueue().copy(copy);
   batch.copies.clear();
   batch.estimates.clear();
   batch.steps = 0;
@@ -166,7 +171,8 @@ void Recorder::wait(const Batch& batch) const {
   using namespace std::chrono;
   VkFence fence = batch.fence.get();
   const auto start = steady_clock::now();
-  const VkResult result = vk().WaitForFences(context_.device(), 1, &fence, VK_TRUE, UINT64_MAX);
+  const VkResult result = wait_for_fence(batch);
+  context_.fail_if_stuck();
   // Vulkan does not say why a device was lost. The shortest limit that systems set is 2 s.
   if (result == VK_ERROR_DEVICE_LOST && !batch.estimates.empty() && steady_clock::now() - start > 1500ms) {
     fail(ErrorKind::LaunchTimeout,

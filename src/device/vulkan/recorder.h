@@ -8,15 +8,6 @@
 
 namespace anywarp::vulkan {
 
-// `rows` runs of `row_bytes` in host memory.
-struct HostCopy {
-  std::byte* destination;
-  const std::byte* source;
-  uint64_t row_bytes, rows, destination_pitch, source_pitch;
-
-  void run() const;
-};
-
 // Makes later launches and transfers wait for earlier ones.
 void record_barrier(VkCommandBuffer commands);
 
@@ -42,7 +33,7 @@ class Recorder {
 
   // These belong to the latest step. The first corrects the kernel's estimate once the batch has been timed.
   void measure(const Kernel& kernel, double seconds_per_block);
-  void copy_when_done(const HostCopy& copy);
+  void copy_when_done(const device::Copy& copy);
 
   bool has_copies_pending() const;
   void finish();
@@ -60,7 +51,7 @@ class Recorder {
     double seconds = 0;
     uint64_t staged_bytes = 0;
     std::vector<std::pair<const Kernel*, double>> estimates;
-    std::vector<HostCopy> copies;
+    std::vector<device::Copy> copies;
   };
 
   void guarded(const std::function<void()>& action);
@@ -68,6 +59,7 @@ class Recorder {
   void begin(Batch& batch) const;
   void submit();
   void retire(Batch& batch);
+  VkResult wait_for_fence(const Batch& batch) const;
   void wait(const Batch& batch) const;
   void learn(const Batch& batch) const;
   void check_status(const Batch& batch) const;

@@ -20,7 +20,10 @@ Device::Device(Adapter adapter, const Settings& switches)
                  .name = opened.description.name,
                  .memory_bytes = context_.memory_bytes(),
                  .multiprocessors = opened.multiprocessors,
-                 .has_time_limit = opened.is_gpu()};
+                 .has_time_limit = opened.is_gpu(),
+                 .borrows_host_memory = opened.host_import_alignment != 0,
+                 .maps_pages = true,
+                 .exports_memory = opened.exports_memory};
   std::ranges::copy(opened.properties11.deviceUUID, properties_.uuid.begin());
   description_ = probe(*this);
   description_text_ = spirv::to_json(description_);

@@ -15,7 +15,19 @@ class Device final : public device::Device {
     return memory_.allocate(bytes, kind);
   }
   void free(device::Address address) override { memory_.free(address); }
-  void expect_foreign_pointers() override { memory_.expect_foreign_pointers(); }
+  bool borrow(device::Address address, uint64_t bytes) override { return memory_.borrow(address, bytes); }
+  void give_back(device::Address address) override { memory_.free(address); }
+  std::unique_ptr<device::Pages> create_pages(uint64_t bytes) override {
+    return std::make_unique<Pages>(context_, bytes);
+  }
+  void map(device::Address address, uint64_t bytes, const device::Pages& pages) override {
+    memory_.map(address, bytes, static_cast<const Pages&>(pages));
+  }
+  void unmap(device::Address address, uint64_t) override { memory_.free(address); }
+  device::Export share(device::Address address) override { return memory_.share(address); }
+  std::unique_ptr<device::Pages> import_pages(device::Export shared) override {
+    return std::make_unique<Pages>(context_, std::move(shared));
+  }
   // The program must outlive the result, which compiles further variants from it.
   std::unique_ptr<device::Executable> compile(const compiler::Program& program, std::string_view kernel,
                                               compiler::Variant variant) override;

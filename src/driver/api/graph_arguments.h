@@ -6,6 +6,7 @@
 
 #include "driver/api/api_call.h"
 #include "driver/graph/graph.h"
+#include "driver/stream_values.h"
 
 namespace anywarp::driver {
 
@@ -15,6 +16,13 @@ inline Dependencies read_dependencies(const CUgraphNode* nodes, const CUgraphEdg
     list.push_back({required(nodes)[index], data != nullptr ? data[index] : CUgraphEdgeData{}});
   }
   return list;
+}
+
+inline work::Values read_values(CUcontext context, const CUstreamBatchMemOpParams* requests, unsigned count,
+                                unsigned flags) {
+  require_flags(flags, 0);
+  const std::span given(required(requests), count);
+  return {context, {given.begin(), given.end()}, value_operations(given)};
 }
 
 // A program that asks for edges without their data would take them for plain ones.

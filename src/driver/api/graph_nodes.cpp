@@ -1,93 +1,19 @@
 // Adding nodes to graphs, and reading and setting their parameters.
 
-#include "driver/api/graph_arguments.h"
+#include "driver/api/node_parameters.h"
 #include "driver/context.h"
 #include "driver/event.h"
 #include "driver/function.h"
 #include "driver/graph/executable_graph.h"
+#include "driver/graph/graph_memory.h"
 #include "driver/module.h"
-#include "driver/transfer.h"
-#include "support/bits.h"
 #include "support/error.h"
 
 using namespace anywarp::driver;
+using node_parameters::make;
+using node_parameters::read;
 
 namespace {
-
-// Each `read` checks one way of describing a node's work. Versions of a structure name their members alike.
-
-template <typename Parameters>
-  requires requires(Parameters parameters) { parameters.func; }
-Work read(const Parameters* pointer) {
-  const Parameters& kernel = *required(pointer);
-  CUfunction function = kernel.func;
-  std::shared_ptr<Context> context;
-  if constexpr (requires { kernel.kern; }) {
-    if (function == nullptr) function = reinterpret_cast<CUfunction>(kernel.kern);
-    if (kernel.ctx != nullptr && Kernel::find(function)) context = Context::from(kernel.ctx);
-  }
-  const LaunchShape shape = {{kernel.gridDimX, kernel.gridDimY, kernel.gridDimZ},
-                             {kernel.blockDimX, kernel.blockDimY, kernel.blockDimZ},
-                             kernel.sharedMemBytes};
-  return work::Kernel{Function::from_either(function, context.get())
-                          ->make_launch(shape, {kernel.kernelParams, kernel.extra})};
-}
-
-void refuse_if_empty(const Extent& extent) {
-  if (extent.is_empty())
-    refuse(CUDA_ERROR_INVALID_VALUE, "the node would touch no bytes. Add an empty node instead.");
-}
-
-Work read(const CUDA_MEMCPY3D* description) {
-  const auto [destination, source, extent] = read_box(*required(description));
-  refuse_if_empty(extent);
-  return work::Copy{make_copy(destination, source, extent), *description};
-}
-
-template <typename Parameters>
-  requires requires(Parameters parameters) { parameters.elementSize; }
-Work read(const Parameters* pointer) {
-  const Parameters& fill = *required(pointer);
-  if (fill.elementSize != 1 && fill.elementSize != 2 && fill.elementSize != 4) {
-    refuse(CUDA_ERROR_INVALID_VALUE, "the element size is {}. Pass 1, 2 or 4.", fill.elementSize);
-  }
-  const Extent extent = {fill.width, fill.height};
-  refuse_if_empty(extent);
-  const uint32_t pattern = fill.value & anywarp::low_bits(8 * fill.elementSize);
-  return work::Fill{make_fill({fill.dst, true, fill.pitch}, extent, pattern, fill.elementSize)};
-}
-
-template <typename Parameters>
-  requires requires(Parameters parameters) { parameters.fn; }
-Work read(const Parameters* host) {
-  return work::Host{{required(required(host)->fn), host->userData}};
-}
-
-Work read(CUgraph child) { return work::Child{OwnedGraph(Graph::from(child)->clone())}; }
-Work read(CUDA_EVENT_RECORD_NODE_PARAMS record) { return work::RecordEvent{Event::from(record.event)}; }
-Work read(CUDA_EVENT_WAIT_NODE_PARAMS wait) { return work::WaitForEvent{Event::from(wait.event)}; }
-Work read(work::Empty empty) { return empty; }
-
-Work read(const CUgraphNodeParams* node) {
-  switch (required(node)->type) {
-    case CU_GRAPH_NODE_TYPE_KERNEL: return read(&node->kernel);
-    case CU_GRAPH_NODE_TYPE_MEMCPY: return read(&node->memcpy.copyParams);
-    case CU_GRAPH_NODE_TYPE_MEMSET: return read(&node->memset);
-    case CU_GRAPH_NODE_TYPE_HOST: return read(&node->host);
-    case CU_GRAPH_NODE_TYPE_EMPTY: return work::Empty{};
-    case CU_GRAPH_NODE_TYPE_WAIT_EVENT: return read(node->eventWait);
-    case CU_GRAPH_NODE_TYPE_EVENT_RECORD: return read(node->eventRecord);
-    case CU_GRAPH_NODE_TYPE_GRAPH:
-      if (node->graph.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE) return read(node->graph.graph);
-      refuse(CUDA_ERROR_NOT_SUPPORTED, "moving a graph into a node is not supported. Let the node clone it.");
-    default:
-      refuse(static_cast<unsigned>(node->type) <= CU_GRAPH_NODE_TYPE_CONDITIONAL ? CUDA_ERROR_NOT_SUPPORTED
-                                                                                 : CUDA_ERROR_INVALID_VALUE,
-             "nodes of type {} are not supported. Use kernel, memcpy, memset, host, child, empty and event "
-             "nodes.",
-             static_cast<int>(node->type));
-  }
-}
 
 // Where a new node goes.
 struct Position {
@@ -100,18 +26,19 @@ struct Position {
 template <typename Parameters>
 CUresult add(CUgraphNode* node, const Position& position, Parameters parameters,
              const char* name = __builtin_FUNCTION()) {
-  const auto make = [&] {
+  const auto add_node = [&] {
     const Dependencies dependencies =
         read_dependencies(position.dependencies, position.edge_data, position.count);
     const auto graph = Graph::from(position.graph);
+    graph->check_dependencies(read_dependencies(position.dependencies, nullptr, position.count), {});
     try {
-      return graph->add(read(parameters), dependencies).handle();
-    } catch (const anywarp::Error&) {  // The program's own mistakes are Refusals.
-      graph->lacks_kernel = true;
+      return graph->add(make(*graph, dependencies, parameters), dependencies).handle();
+    } catch (const anywarp::Error& error) {  // The program's own mistakes are Refusals.
+      graph->lacks_kernel |= error.kind() != anywarp::ErrorKind::OutOfMemory;
       throw;
     }
   };
-  return api_result(node, make, name);
+  return api_result(node, add_node, name);
 }
 
 template <typename Parameters>
@@ -331,4 +258,43 @@ CUresult cuGraphExecEventWaitNodeSetEvent(CUgraphExec executable, CUgraphNode no
 
 CUresult cuGraphEventWaitNodeGetEvent(CUgraphNode node, CUevent* event) {
   return api_result(event, [&] { return work_of<work::WaitForEvent>(node).event->handle(); });
+}
+
+CUresult cuGraphAddMemAllocNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies,
+                                size_t count, CUDA_MEM_ALLOC_NODE_PARAMS* parameters) {
+  return add(node, {graph, dependencies, count}, parameters);
+}
+
+CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS* parameters) {
+  return api_result(parameters, [&] { return work_of<work::Allocate>(node).allocation->parameters; });
+}
+
+CUresult cuGraphAddMemFreeNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies,
+                               size_t count, CUdeviceptr address) {
+  return add(node, {graph, dependencies, count}, CUDA_MEM_FREE_NODE_PARAMS{address});
+}
+
+CUresult cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr* address) {
+  return api_result(address, [&] { return work_of<work::Free>(node).allocation->parameters.dptr; });
+}
+
+CUresult cuGraphAddBatchMemOpNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies,
+                                  size_t count, const CUDA_BATCH_MEM_OP_NODE_PARAMS* parameters) {
+  return add(node, {graph, dependencies, count}, parameters);
+}
+
+CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode node, const CUDA_BATCH_MEM_OP_NODE_PARAMS* parameters) {
+  return set(node, parameters);
+}
+
+CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                            const CUDA_BATCH_MEM_OP_NODE_PARAMS* parameters) {
+  return set(executable, node, parameters);
+}
+
+CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode node, CUDA_BATCH_MEM_OP_NODE_PARAMS* parameters) {
+  return api_result(parameters, [&] {
+    auto& [context, requests, operations] = work_of<work::Values>(node);
+    return CUDA_BATCH_MEM_OP_NODE_PARAMS{context, static_cast<unsigned>(requests.size()), requests.data(), 0};
+  });
 }

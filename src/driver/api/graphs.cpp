@@ -53,7 +53,7 @@ std::shared_ptr<Graph> complete_graph(CUgraph handle) {
   return graph;
 }
 
-// No node allocates, and there is one priority, so the other flags change nothing.
+// All nodes run at the priority of the stream.
 CUgraphExec instantiate(CUgraph graph, uint64_t flags) {
   require_flags(flags, CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH |
                            CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH |
@@ -62,7 +62,12 @@ CUgraphExec instantiate(CUgraph graph, uint64_t flags) {
     refuse(CUDA_ERROR_NOT_SUPPORTED,
            "graphs that a kernel launches are not supported. Launch it from the host.");
   }
-  return ExecutableGraph::create(*complete_graph(graph), flags)->handle();
+  const std::shared_ptr<Graph> source = complete_graph(graph);
+  if (source->is_unique() && (source->is_owned || ExecutableGraph::find(source->latest_instance))) {
+    refuse(CUDA_ERROR_NOT_SUPPORTED,
+           "a graph with memory or conditional nodes has one instance at a time. Destroy the other.");
+  }
+  return source->latest_instance = ExecutableGraph::create(*source, flags)->handle();
 }
 
 }  // namespace
@@ -75,7 +80,7 @@ CUresult cuGraphCreate(CUgraph* graph, unsigned flags) {
 }
 
 CUresult cuGraphClone(CUgraph* clone, CUgraph original) {
-  return api_result(clone, [&] { return Graph::from(original)->clone()->handle(); });
+  return api_result(clone, [&] { return Graph::from(original)->clone_for_program()->handle(); });
 }
 
 CUresult cuGraphDestroy(CUgraph handle) {

@@ -76,3 +76,16 @@ CUresult cuLinkComplete(CUlinkState link, void** image, size_t* size) {
 CUresult cuLinkDestroy(CUlinkState link) {
   return release_call([&] { Link::from(link)->revoke(); });
 }
+
+// Earlier versions that differ in nothing that we offer.
+CUresult cuLinkCreate(unsigned count, CUjit_option* keys, void** values, CUlinkState* link) {
+  return cuLinkCreate_v2(count, keys, values, link);
+}
+CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void* data, size_t size, const char* name,
+                       unsigned count, CUjit_option* keys, void** values) {
+  return cuLinkAddData_v2(link, type, data, size, name, count, keys, values);
+}
+CUresult cuLinkAddFile(CUlinkState link, CUjitInputType type, const char* path, unsigned count,
+                       CUjit_option* keys, void** values) {
+  return cuLinkAddFile_v2(link, type, path, count, keys, values);
+}

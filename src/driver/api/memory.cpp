@@ -9,7 +9,10 @@
 #include "driver/context.h"
 #include "driver/graph/capture.h"
 #include "driver/hardware.h"
+#include "driver/memory/pointer_attributes.h"
+#include "driver/memory/release.h"
 #include "support/bits.h"
+#include "support/os/memory.h"
 
 using namespace anywarp::driver;
 
@@ -31,20 +34,6 @@ std::shared_ptr<Allocation> host_allocation_at(void* pointer) {
   std::shared_ptr<Allocation> allocation = allocation_at(reinterpret_cast<Address>(pointer));
   if (allocation->use == MemoryUse::Device) decline(CUDA_ERROR_INVALID_VALUE, "{} is device memory", pointer);
   return allocation;
-}
-
-// Managed memory never moves, so a hint about its place is checked and has no effect.
-void check_managed_range(Address address, size_t bytes) {
-  const std::shared_ptr<Allocation> allocation = find_allocation(address);
-  if (!allocation || allocation->use != MemoryUse::Managed ||
-      bytes > allocation->bytes - (address - allocation->address)) {
-    refuse(CUDA_ERROR_INVALID_VALUE,
-           "{} bytes at {:#x} are not managed memory. Allocate them with cudaMallocManaged.", bytes, address);
-  }
-}
-
-CUmemLocation location_of(CUdevice device) {
-  return {device == CU_DEVICE_CPU ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE, device};
 }
 
 }  // namespace
@@ -121,7 +110,10 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr* base, size_t* bytes, CUdeviceptr a
 CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr* address, void* pointer, unsigned flags) {
   return api_result(address, [&] {
     require_flags(flags, 0);
-    host_allocation_at(pointer);
+    if (!host_allocation_at(pointer)->is_reachable) {
+      refuse(CUDA_ERROR_NOT_SUPPORTED,
+             "the Vulkan driver cannot map this registered memory. Allocate it with cudaHostAlloc.");
+    }
     return reinterpret_cast<Address>(pointer);
   });
 }
@@ -160,32 +152,48 @@ CUresult cuPointerSetAttribute(const void* value, CUpointer_attribute attribute,
   });
 }
 
-CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t bytes, CUmemLocation location, unsigned flags,
-                               CUstream stream) {
+CUresult cuMemHostRegister_v2(void* pointer, size_t bytes, unsigned flags) {
   return api_call([&] {
-    require_flags(flags, 0);
-    usable_stream(stream);
-    if (location.type == CU_MEM_LOCATION_TYPE_DEVICE) Device::from(location.id);
-    check_managed_range(address, bytes);
+    require_flags(flags, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP |
+                             CU_MEMHOSTREGISTER_IOMEMORY | CU_MEMHOSTREGISTER_READ_ONLY);
+    const auto context = Context::usable();
+    const auto address = reinterpret_cast<Address>(required(pointer));
+    if (bytes == 0 || address + bytes < address || anywarp::os::readable_bytes(pointer, 1) == 0 ||
+        anywarp::os::readable_bytes(static_cast<char*>(pointer) + bytes - 1, 1) == 0) {
+      refuse(CUDA_ERROR_INVALID_VALUE,
+             "{} bytes at {} are not memory of this process. Check the pointer and the size.", bytes,
+             pointer);
+    }
+    // The range is claimed before any device hears of it.
+    const auto allocation = std::make_shared<Allocation>(
+        Allocation::Request{context->device(), bytes, MemoryUse::Pinned, context.get(),
+                            (flags & CU_MEMHOSTREGISTER_PORTABLE) | CU_MEMHOSTALLOC_DEVICEMAP,
+                            Origin::Registered},
+        Block{address, bytes});
+    if (!enlist(allocation))
+      decline(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, "part of the range is known to CUDA already");
+    try {
+      allocation->is_reachable = allocation->loan.emplace(address, bytes).reaches_every_device();
+    } catch (...) {
+      unlist(*allocation);
+      throw;
+    }
   });
 }
 
-CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t bytes, CUdevice device, CUstream stream) {
-  return cuMemPrefetchAsync_v2(address, bytes, location_of(device), 0, stream);
+CUresult cuMemHostRegister(void* pointer, size_t bytes, unsigned flags) {
+  return cuMemHostRegister_v2(pointer, bytes, flags);
 }
 
-CUresult cuMemAdvise_v2(CUdeviceptr address, size_t bytes, CUmem_advise, CUmemLocation) {
-  return api_call([&] { check_managed_range(address, bytes); });
-}
-
-CUresult cuMemAdvise(CUdeviceptr address, size_t bytes, CUmem_advise advice, CUdevice device) {
-  return cuMemAdvise_v2(address, bytes, advice, location_of(device));
-}
-
-CUresult cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t bytes, unsigned flags) {
-  return api_call([&] {
-    require_flags(flags, CU_MEM_ATTACH_GLOBAL | CU_MEM_ATTACH_HOST | CU_MEM_ATTACH_SINGLE);
-    usable_stream(stream);
-    check_managed_range(address, bytes);
+CUresult cuMemHostUnregister(void* pointer) {
+  return release_call([&] {
+    const auto allocation = find_allocation(reinterpret_cast<Address>(required(pointer)));
+    if (!allocation || allocation->origin != Origin::Registered ||
+        allocation->address != reinterpret_cast<Address>(pointer))
+      decline(CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, "{} does not start a registered range", pointer);
+    wait_for_users(*allocation);
+    unlist(*allocation);
+    // A graph may still hold the allocation, but the program is free to unmap the memory now.
+    allocation->loan.reset();
   });
 }

@@ -1,8 +1,12 @@
 // Streams and events.
 
+#include <algorithm>
+
 #include "driver/api/api_call.h"
 #include "driver/context.h"
 #include "driver/event.h"
+#include "driver/hardware.h"
+#include "driver/memory/pool.h"
 #include "driver/stream.h"
 
 using namespace anywarp::driver;
@@ -11,25 +15,50 @@ namespace {
 
 CUresult readiness(bool is_ready) { return is_ready ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY; }
 
+CUstreamAttrID checked(CUstreamAttrID id) {
+  constexpr std::array known = {CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW,
+                                CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY, CU_LAUNCH_ATTRIBUTE_PRIORITY,
+                                CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP, CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN};
+  if (std::ranges::count(known, id) == 0)
+    refuse(CUDA_ERROR_INVALID_VALUE, "{} is not an attribute of a stream.", static_cast<int>(id));
+  return id;
+}
+
 }  // namespace
 
-CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority) {
   return api_result(stream, [&] {
     require_flags(flags, CU_STREAM_NON_BLOCKING);
-    return Context::usable()->streams().create(flags)->handle();
+    return Context::usable()->streams().create(flags, std::clamp(priority, greatest_priority, 0))->handle();
   });
 }
 
-// A priority is clamped to the device's range, which holds only zero.
-CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int) {
-  return cuStreamCreate(stream, flags);
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  return cuStreamCreateWithPriority(stream, flags, 0);
 }
 
 CUresult cuStreamGetPriority(CUstream stream, int* priority) {
-  return api_result(priority, [&] {
-    usable_stream(stream);
-    return 0;
+  return api_result(priority, [&] { return usable_stream(stream)->priority(); });
+}
+
+CUresult cuStreamGetAttribute(CUstream handle, CUstreamAttrID id, CUstreamAttrValue* value) {
+  return api_result(value, [&] {
+    const auto stream = usable_stream(handle);
+    const Stream::Attributes set = stream->attributes();
+    if (const auto found = set.find(checked(id)); found != set.end()) return found->second;
+    CUstreamAttrValue initial{};
+    if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY) initial.priority = stream->priority();
+    if (id == CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY) initial.syncPolicy = CU_SYNC_POLICY_AUTO;
+    return initial;
   });
+}
+
+CUresult cuStreamSetAttribute(CUstream stream, CUstreamAttrID id, const CUstreamAttrValue* value) {
+  return api_call([&] { usable_stream(stream)->set_attributes({{checked(id), *required(value)}}); });
+}
+
+CUresult cuStreamCopyAttributes(CUstream destination, CUstream source) {
+  return api_call([&] { usable_stream(destination)->set_attributes(usable_stream(source)->attributes()); });
 }
 
 CUresult cuStreamDestroy_v2(CUstream handle) {
@@ -67,7 +96,10 @@ CUresult cuStreamQuery(CUstream stream) {
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-  return api_call([&] { usable_stream(stream)->synchronize(); });
+  return api_call([&] {
+    usable_stream(stream)->synchronize();
+    Pool::trim_all();
+  });
 }
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
@@ -112,7 +144,10 @@ CUresult cuEventQuery(CUevent event) {
 }
 
 CUresult cuEventSynchronize(CUevent event) {
-  return api_call([&] { Event::from(event)->synchronize(); });
+  return api_call([&] {
+    Event::from(event)->synchronize();
+    Pool::trim_all();
+  });
 }
 
 CUresult cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent end) {

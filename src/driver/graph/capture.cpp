@@ -153,17 +153,17 @@ void check_mode(CUstreamCaptureMode mode) {
   refuse(CUDA_ERROR_INVALID_VALUE, "{} is not a CUstreamCaptureMode.", static_cast<int>(mode));
 }
 
-bool add_node(Stream& stream, const std::function<std::optional<Work>()>& make) {
+bool add_node(Stream& stream, const std::function<std::optional<Work>(Graph&, const Dependencies&)>& make) {
   OpenCaptures open;
   Capture* capture = open.find(stream);
   if (capture == nullptr) return false;
   capture->check();
   capture->is_invalidated = true;  // Unless the node is added.
-  std::optional<Work> work = make();
+  Branch& branch = capture->branch(stream);
+  std::optional<Work> work = make(*capture->graph, branch.dependencies());
   if (!work)
     refuse(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
            "this call cannot be captured. Make it outside the capture.");
-  Branch& branch = capture->branch(stream);
   branch = {{capture->graph->add(std::move(*work), branch.dependencies()).handle()}, {CUgraphEdgeData{}}};
   capture->is_invalidated = false;
   return true;
@@ -244,11 +244,16 @@ CUstreamCaptureMode exchange_thread_mode(CUstreamCaptureMode mode) {
 bool includes(Stream& stream) { return is_any_open && OpenCaptures().find(stream) != nullptr; }
 
 bool take(Stream& stream, Operation& operation) {
-  return is_any_open && add_node(stream, [&] { return to_work(std::move(operation)); });
+  return is_any_open &&
+         add_node(stream, [&](Graph&, const Dependencies&) { return to_work(std::move(operation)); });
 }
 
 bool take(Stream& stream, const Work& work) {
-  return is_any_open && add_node(stream, [&] { return work; });
+  return is_any_open && add_node(stream, [&](Graph&, const Dependencies&) { return work; });
+}
+
+bool take(Stream& stream, const std::function<Work(Graph&, const Dependencies&)>& make) {
+  return is_any_open && add_node(stream, make);
 }
 
 std::optional<Point> point(Stream& stream) {

@@ -37,6 +37,7 @@ CUstreamCaptureMode exchange_thread_mode(CUstreamCaptureMode mode);
 bool includes(Stream& stream);
 bool take(Stream& stream, Operation& operation);
 bool take(Stream& stream, const Work& work);
+bool take(Stream& stream, const std::function<Work(Graph&, const Dependencies&)>& make);
 std::optional<Point> point(Stream& stream);
 
 // Makes what is queued next depend on the point, which draws the stream into its capture.

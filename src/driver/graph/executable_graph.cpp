@@ -3,6 +3,7 @@
 #include "driver/context.h"
 #include "driver/event.h"
 #include "driver/function.h"
+#include "driver/graph/graph_memory.h"
 #include "driver/module.h"
 #include "driver/result.h"
 #include "driver/stream.h"
@@ -17,12 +18,22 @@ class Launcher {
  public:
   explicit Launcher(Stream& stream) : stream_(stream) {}
 
+  // The device may be using these until the launch has ended, whatever becomes of the graph.
+  std::vector<std::shared_ptr<const void>> needed;
+
   void operator()(const work::Empty&) {}
   void operator()(const work::Child&) {}  // Its nodes follow.
   void operator()(const work::Copy& node) { stream_.submit(node.copy); }
   void operator()(const work::Fill& node) { stream_.submit(node.fill); }
   void operator()(const work::Host& node) { stream_.submit(node.call); }
-  void operator()(const work::WaitForEvent& node) { stream_.follow(node.event->mark()); }
+  void operator()(const work::WaitForEvent& node) { node.event->hold_up_outside_capture(stream_); }
+  void operator()(const work::Conditional&) {}  // The caller knows its bodies.
+  void operator()(const work::Allocate& node) { set_allocated(node.allocation->block, true); }
+  void operator()(const work::Free& node) { set_allocated(node.allocation->block, false); }
+
+  void operator()(const work::Values& node) {
+    for (Operation operation : node.operations) stream_.submit(std::move(operation));
+  }
 
   void operator()(const work::Kernel& node) {
     in_context(context_of(node), [&](Stream& stream) { stream.submit(node.launch); });
@@ -33,6 +44,11 @@ class Launcher {
   }
 
  private:
+  void set_allocated(const std::shared_ptr<GraphBlock>& block, bool is_allocated) {
+    block->set_allocated(is_allocated);
+    needed.push_back(block);
+  }
+
   template <typename Submit>
   void in_context(Context& context, const Submit& submit) {
     if (&context == &stream_.context()) return submit(stream_);
@@ -51,8 +67,9 @@ class Launcher {
 class Pairing {
  public:
   // Returns whether the graphs can be paired.
-  bool add(const Graph& old, const Graph& source) {
+  bool add(Graph& old, const Graph& source) {
     if (old.nodes().size() != source.nodes().size()) return fail(CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED);
+    graphs_.emplace_back(&old, &source);
     const std::vector<Node*> old_exits = exits(old);
     const std::vector<Node*> new_exits = exits(source);
     std::vector<std::pair<Node*, const Node*>> open;
@@ -84,8 +101,11 @@ class Pairing {
 
   void copy_parameters() const {
     for (const auto& [ours, theirs] : sources_) {
-      if (!std::holds_alternative<work::Child>(ours->work)) ours->work = theirs->work;
+      if (auto* conditional = std::get_if<work::Conditional>(&ours->work))
+        conditional->condition = std::get<work::Conditional>(theirs->work).condition;
+      if (graphs_in(ours->work).empty()) ours->work = theirs->work;
     }
+    for (const auto& [ours, theirs] : graphs_) ours->resources = theirs->resources;
   }
 
   CUgraphExecUpdateResultInfo outcome{};
@@ -110,8 +130,13 @@ class Pairing {
   bool match_work(const Node& ours, const Node& theirs) {
     if (ours.work.index() != theirs.work.index())
       return fail(CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED, &theirs);
-    if (const auto* child = std::get_if<work::Child>(&ours.work)) {
-      return add(*child->graph, *std::get<work::Child>(theirs.work).graph);
+    const auto* conditional = std::get_if<work::Conditional>(&ours.work);
+    const std::span<const OwnedGraph> inner = graphs_in(ours.work);
+    if (inner.size() != graphs_in(theirs.work).size() ||
+        (conditional != nullptr && conditional->kind != std::get<work::Conditional>(theirs.work).kind))
+      return fail(CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED, &theirs);
+    for (size_t index = 0; index < inner.size(); ++index) {
+      if (!add(*inner[index], *graphs_in(theirs.work)[index])) return false;
     }
     const auto* old = std::get_if<work::Kernel>(&ours.work);
     if (old == nullptr) return true;
@@ -130,9 +155,10 @@ class Pairing {
 
   std::map<Node*, const Node*> sources_;
   std::set<const Node*> paired_;
+  std::vector<std::pair<Graph*, const Graph*>> graphs_;
 };
 
-CUgraphExecUpdateResultInfo copy_parameters(const Graph& into, const Graph& source) {
+CUgraphExecUpdateResultInfo copy_parameters(Graph& into, const Graph& source) {
   Pairing pairing;
   if (pairing.add(into, source)) pairing.copy_parameters();
   return pairing.outcome;
@@ -142,32 +168,107 @@ CUgraphExecUpdateResultInfo copy_parameters(const Graph& into, const Graph& sour
 
 ExecutableGraph::ExecutableGraph(const Graph& source, uint64_t flags)
     : flags_(flags), graph_(source.clone()) {
-  index(*graph_);
+  index(*graph_, order_);
 }
 
-void ExecutableGraph::index(const Graph& graph) {
+void ExecutableGraph::index(const Graph& graph, Order& order) {
   if (graph.lacks_kernel) {
     refuse(CUDA_ERROR_NOT_SUPPORTED, "the graph lacks a kernel that cannot be run. See the earlier message.");
   }
+  graphs_.push_back(&graph);
   for (Node* node : graph.in_order()) {
-    order_.push_back(node);
+    order.push_back(node);
     by_original_[node->original()] = node;
-    if (const auto* child = std::get_if<work::Child>(&node->work)) index(*child->graph);
+    for (const OwnedGraph& inner : graphs_in(node->work)) {
+      const bool is_body = type_of(node->work) == work::Conditional::type;
+      if (is_body && inner->has_nested({work::Host::type, work::RecordEvent::type, work::WaitForEvent::type,
+                                        work::Allocate::type, work::Free::type, work::Values::type})) {
+        refuse(CUDA_ERROR_INVALID_VALUE,
+               "a conditional node's body may hold only kernels, copies, fills and graphs of them.");
+      }
+      index(*inner, is_body ? bodies_[&*inner] : order);
+    }
+  }
+}
+
+// The stream's executor reads the condition, and so picks what to run only when it gets there.
+Operation ExecutableGraph::branch_of(const work::Conditional& node) const {
+  std::vector<std::vector<Operation>> bodies;
+  for (const OwnedGraph& graph : node.bodies) {
+    std::vector<Operation>& body = bodies.emplace_back();
+    for (const Node* inner : bodies_.at(&*graph)) {
+      if (disabled_.contains(inner)) continue;
+      if (const auto* kernel = std::get_if<work::Kernel>(&inner->work)) body.emplace_back(kernel->launch);
+      if (const auto* copy = std::get_if<work::Copy>(&inner->work)) body.emplace_back(copy->copy);
+      if (const auto* fill = std::get_if<work::Fill>(&inner->work)) body.emplace_back(fill->fill);
+      if (const auto* nested = std::get_if<work::Conditional>(&inner->work))
+        body.push_back(branch_of(*nested));
+    }
+  }
+  return operation::Routine{[bodies = std::move(bodies), kind = node.kind,
+                             memory = node.condition->memory](Executor& executor) mutable {
+    while (executor.may_go_on()) {
+      const uint64_t value = executor.read_word(*memory, memory->address, sizeof(uint32_t));
+      const uint64_t chosen = kind == CU_GRAPH_COND_TYPE_SWITCH ? value : value == 0 ? 1 : 0;
+      if (chosen >= bodies.size()) return;
+      for (Operation& operation : bodies[chosen]) executor.start(operation);
+      if (kind != CU_GRAPH_COND_TYPE_WHILE) return;
+    }
+  }};
+}
+
+void ExecutableGraph::check_memory() const {
+  std::set<const GraphBlock*> own;
+  for (const Node* node : order_) {
+    if (const auto* allocate = std::get_if<work::Allocate>(&node->work)) {
+      own.insert(allocate->allocation->block.get());
+      if (!allocate->allocation->block->is_allocated() ||
+          (flags_ & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0)
+        continue;
+      refuse(CUDA_ERROR_INVALID_VALUE,
+             "the graph's last launch left {:#x} allocated. Free it, or instantiate with auto-free.",
+             allocate->allocation->parameters.dptr);
+    }
+    const auto* free = std::get_if<work::Free>(&node->work);
+    if (free != nullptr && !own.contains(free->allocation->block.get()) &&
+        !free->allocation->block->is_allocated()) {
+      refuse(CUDA_ERROR_INVALID_VALUE,
+             "the graph frees {:#x}, which is not allocated. Launch the graph that allocates it first.",
+             free->allocation->parameters.dptr);
+    }
   }
 }
 
 void ExecutableGraph::launch(Stream& stream) {
   const std::scoped_lock guard(mutex_);
+  check_memory();
   stream.follow(last_launch_);
-  for (const Node* node : order_) {
-    if (!disabled_.contains(node)) std::visit(Launcher(stream), node->work);
+  Launcher launcher(stream);
+  for (const Graph* graph : graphs_) {
+    if (!graph->resources.is_empty())
+      launcher.needed.push_back(std::make_shared<GraphResources>(graph->resources));
+    for (const auto& condition : graph->resources.conditions) {
+      const auto& [memory, initial] = *condition;
+      if (&memory->device != &stream.context().device())
+        refuse(CUDA_ERROR_INVALID_VALUE, "the graph's conditions are on device {}. Launch it there.",
+               memory->device.ordinal());
+      if (initial)
+        stream.submit(operation::Fill{{memory->address, *initial, sizeof *initial, sizeof *initial}, memory});
+    }
   }
+  for (const Node* node : order_) {
+    if (const auto* conditional = std::get_if<work::Conditional>(&node->work))
+      stream.submit(branch_of(*conditional));
+    if (!disabled_.contains(node)) std::visit(launcher, node->work);
+  }
+  if (!launcher.needed.empty())
+    stream.submit(operation::Routine{[needed = std::move(launcher.needed)](Executor&) {}});
   last_launch_ = stream.mark();
 }
 
 void ExecutableGraph::set_parameters(CUgraphNode original, Work work) {
   const std::scoped_lock guard(mutex_);
-  Node& node = find(original);
+  Node& node = instance_of(original);
   if (const auto* child = std::get_if<work::Child>(&work)) {
     if (copy_parameters(*node.as<work::Child>().graph, *child->graph).result == CU_GRAPH_EXEC_UPDATE_SUCCESS)
       return;
@@ -202,7 +303,7 @@ CUgraphExecUpdateResultInfo ExecutableGraph::update(const Graph& source) {
   return copy_parameters(*graph_, source);
 }
 
-Node& ExecutableGraph::find(CUgraphNode original) const {
+Node& ExecutableGraph::instance_of(CUgraphNode original) const {
   const auto found = by_original_.find(original);
   if (found == by_original_.end()) {
     refuse(CUDA_ERROR_INVALID_VALUE,
@@ -212,7 +313,7 @@ Node& ExecutableGraph::find(CUgraphNode original) const {
 }
 
 Node& ExecutableGraph::find_switchable(CUgraphNode original) const {
-  Node& node = find(original);
+  Node& node = instance_of(original);
   const CUgraphNodeType type = type_of(node.work);
   if (type != work::Kernel::type && type != work::Copy::type && type != work::Fill::type) {
     refuse(CUDA_ERROR_INVALID_VALUE, "only kernel, memcpy and memset nodes can be disabled.");

@@ -24,15 +24,21 @@ class ExecutableGraph : public Handled<ExecutableGraph, CUgraphExec, HandleKind:
   CUgraphExecUpdateResultInfo update(const Graph& source);
 
  private:
-  void index(const Graph& graph);
-  Node& find(CUgraphNode original) const;
+  using Order = std::vector<const Node*>;
+
+  void index(const Graph& graph, Order& order);
+  Operation branch_of(const work::Conditional& node) const;
+  void check_memory() const;
+  Node& instance_of(CUgraphNode original) const;
   Node& find_switchable(CUgraphNode original) const;
 
   const uint64_t flags_;
   std::mutex mutex_;
   OwnedGraph graph_;
   // These cover child graphs too.
-  std::vector<const Node*> order_;
+  Order order_;
+  std::map<const Graph*, Order> bodies_;
+  std::vector<const Graph*> graphs_;
   std::map<CUgraphNode, Node*> by_original_;
   std::set<const Node*> disabled_;
   Mark last_launch_;

@@ -12,12 +12,6 @@
 namespace anywarp::driver {
 namespace {
 
-const char* name_of(CUgraphNodeType type) {
-  constexpr std::array names = {"kernel",      "memcpy", "memset",     "host",
-                                "child graph", "empty",  "event wait", "event record"};
-  return names.at(type);
-}
-
 void check_data(const Work& from, const Work& to, const CUgraphEdgeData& data) {
   const bool is_from_kernel = std::holds_alternative<work::Kernel>(from);
   const bool is_between_kernels = is_from_kernel && std::holds_alternative<work::Kernel>(to);
@@ -71,19 +65,49 @@ std::vector<Node*> Graph::in_order() const {
   return order;
 }
 
-Node& Graph::add(Work work, const Dependencies& dependencies) {
+void Graph::check_dependencies(const Dependencies& dependencies, const Work& work) const {
   std::set<CUgraphNode> seen;
   for (const auto& [from, data] : dependencies) {
     check_data(member(from).work, work, data);
     if (!seen.insert(from).second)
       refuse(CUDA_ERROR_INVALID_VALUE, "a dependency is listed twice. List it once.");
   }
+}
+
+Node& Graph::add(Work work, const Dependencies& dependencies) {
+  check_dependencies(dependencies, work);
+  has_memory_nodes_ |= type_of(work) == work::Allocate::type || type_of(work) == work::Free::type;
   Node& node = *nodes_.emplace_back(Node::create(*this, std::move(work), nullptr));
   for (const auto& [from, data] : dependencies) link(member(from), node, data);
   return node;
 }
 
+bool Graph::has_nested(std::initializer_list<CUgraphNodeType> types) const {
+  return std::ranges::any_of(nodes_, [&](const auto& node) {
+    return std::ranges::count(types, type_of(node->work)) != 0 ||
+           std::ranges::any_of(graphs_in(node->work),
+                               [&](const OwnedGraph& inner) { return inner->has_nested(types); });
+  });
+}
+
+bool Graph::is_unique() const {
+  return has_nested({work::Allocate::type, work::Free::type, work::Conditional::type});
+}
+
+std::shared_ptr<Graph> Graph::clone_for_program() const {
+  if (!is_unique()) return clone();
+  refuse(CUDA_ERROR_NOT_SUPPORTED,
+         "a graph with memory or conditional nodes cannot be cloned. Build another.");
+}
+
+// Its allocations share memory by the order that the edges give.
+void Graph::refuse_removal_with_memory() const {
+  if (has_memory_nodes_)
+    refuse(CUDA_ERROR_NOT_SUPPORTED, "nothing can be removed from a graph with memory nodes. Build another.");
+}
+
 void Graph::remove(Node& node) {
+  refuse_removal_with_memory();
   while (!node.dependencies_.empty()) unlink(*node.dependencies_.back().node, node);
   while (!node.dependents_.empty()) unlink(node, *node.dependents_.back().node);
   node.revoke();
@@ -97,12 +121,14 @@ void Graph::connect(std::span<const Edge> edges) {
 
 void Graph::disconnect(std::span<const Edge> edges) {
   check_edges(edges, true);
+  refuse_removal_with_memory();
   for (const auto& [from, to] : edges) unlink(member(from.node), member(to));
 }
 
 std::shared_ptr<Graph> Graph::clone() const {
   std::shared_ptr<Graph> copy = create();
   copy->lacks_kernel = lacks_kernel;
+  copy->resources = resources;
   try {
     std::unordered_map<const Node*, Node*> twins;
     for (const auto& node : nodes_) {
@@ -125,6 +151,7 @@ std::shared_ptr<Graph> Graph::clone() const {
 void Graph::destroy() noexcept {
   for (const auto& node : nodes_) node->revoke();
   nodes_.clear();
+  resources = {};
   revoke();
 }
 

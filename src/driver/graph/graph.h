@@ -3,6 +3,7 @@
 #include <atomic>
 #include <span>
 
+#include "driver/graph/resources.h"
 #include "driver/graph/work.h"
 #include "driver/handles.h"
 
@@ -75,12 +76,20 @@ class Graph : public Handled<Graph, CUgraph, HandleKind::Graph> {
   // cycle.
   std::vector<Node*> in_order() const;
 
+  // Whether it, or a graph inside it, has a node of one of these types.
+  bool has_nested(std::initializer_list<CUgraphNodeType> types) const;
+  // Whether it holds what two copies could not share, so that it has no clone and one instance at a time.
+  bool is_unique() const;
+
+  // Throws where `add` would.
+  void check_dependencies(const Dependencies& dependencies, const Work& work) const;
   Node& add(Work work, const Dependencies& dependencies);
   void remove(Node& node);
   void connect(std::span<const Edge> edges);
   void disconnect(std::span<const Edge> edges);
 
   std::shared_ptr<Graph> clone() const;
+  std::shared_ptr<Graph> clone_for_program() const;
   // Makes its handle stale, and those of its nodes.
   void destroy() noexcept;
 
@@ -88,16 +97,21 @@ class Graph : public Handled<Graph, CUgraph, HandleKind::Graph> {
   // cannot happen on NVIDIA's driver, and would run what is left of the graph.
   bool lacks_kernel = false;
 
+  GraphResources resources;
+  CUgraphExec latest_instance = nullptr;
+
   // While either holds, the program may not destroy it.
   bool is_owned = false;
   std::atomic<int> captures = 0;
 
  private:
   void check_edges(std::span<const Edge> edges, bool must_exist) const;
+  void refuse_removal_with_memory() const;
   static void link(Node& from, Node& to, CUgraphEdgeData data);
   static void unlink(Node& from, Node& to);
 
   std::vector<std::shared_ptr<Node>> nodes_;
+  bool has_memory_nodes_ = false;
 };
 
 }  // namespace anywarp::driver

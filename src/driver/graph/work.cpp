@@ -81,6 +81,30 @@ CUgraphNodeType type_of(const Work& work) {
   return std::visit([](const auto& each) { return each.type; }, work);
 }
 
+const char* name_of(CUgraphNodeType type) {
+  constexpr std::array names = {"kernel",
+                                "memcpy",
+                                "memset",
+                                "host",
+                                "child graph",
+                                "empty",
+                                "event wait",
+                                "event record",
+                                "semaphore signal",
+                                "semaphore wait",
+                                "allocation",
+                                "free",
+                                "batch of memory operations",
+                                "conditional"};
+  return names.at(type);
+}
+
+std::span<const OwnedGraph> graphs_in(const Work& work) {
+  if (const auto* child = std::get_if<work::Child>(&work)) return {&child->graph, 1};
+  if (const auto* conditional = std::get_if<work::Conditional>(&work)) return conditional->bodies;
+  return {};
+}
+
 std::optional<Work> to_work(Operation&& operation) {
   if (auto* launch = std::get_if<operation::Launch>(&operation)) return work::Kernel{std::move(*launch)};
   if (auto* copy = std::get_if<operation::Copy>(&operation)) return work::Copy{*copy, describe(*copy)};

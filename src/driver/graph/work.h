@@ -9,9 +9,11 @@
 
 namespace anywarp::driver {
 
+class Condition;
 class Context;
 class Event;
 class Graph;
+struct GraphAllocation;
 
 // A graph that belongs to a node or to an executable graph. It is copied and destroyed with its owner.
 class OwnedGraph {
@@ -86,12 +88,41 @@ struct WaitForEvent {
   std::shared_ptr<Event> event;
 };
 
+struct Allocate {
+  static constexpr CUgraphNodeType type = CU_GRAPH_NODE_TYPE_MEM_ALLOC;
+  std::shared_ptr<GraphAllocation> allocation;
+};
+
+struct Free {
+  static constexpr CUgraphNodeType type = CU_GRAPH_NODE_TYPE_MEM_FREE;
+  std::shared_ptr<GraphAllocation> allocation;
+};
+
+struct Values {
+  static constexpr CUgraphNodeType type = CU_GRAPH_NODE_TYPE_BATCH_MEM_OP;
+  CUcontext context;
+  std::vector<CUstreamBatchMemOpParams> requests;
+  std::vector<Operation> operations;
+};
+
+struct Conditional {
+  static constexpr CUgraphNodeType type = CU_GRAPH_NODE_TYPE_CONDITIONAL;
+  std::shared_ptr<Condition> condition;
+  CUgraphConditionalNodeType kind;
+  std::vector<OwnedGraph> bodies;
+  std::vector<CUgraph> handles;  // Those of the first node's bodies, for the program to fill.
+};
+
 }  // namespace work
 
 using Work = std::variant<work::Empty, work::Kernel, work::Copy, work::Fill, work::Host, work::Child,
-                          work::RecordEvent, work::WaitForEvent>;
+                          work::RecordEvent, work::WaitForEvent, work::Allocate, work::Free, work::Values,
+                          work::Conditional>;
 
 CUgraphNodeType type_of(const Work& work);
+const char* name_of(CUgraphNodeType type);
+// The child graph, or the bodies.
+std::span<const OwnedGraph> graphs_in(const Work& work);
 
 // Nothing if no node can stand for the operation.
 std::optional<Work> to_work(Operation&& operation);

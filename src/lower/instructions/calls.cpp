@@ -67,6 +67,10 @@ void call(Statement& statement, Builder&) {
   const std::span<const ptx::Operand> results = take_list(statement, next);
   const ptx::Operand& callee = statement.operand(next++);
   const std::span<const ptx::Operand> arguments = take_list(statement, next);
+  if (statement.frame().is_in_library() && callee.name == "__anywarp_exchange_last_error") {
+    const Value status = statement.frame().copy_out(arguments[0].index).front().value;
+    return statement.frame().copy_in(results[0].index, {{0, statement.kernel().exchange_last_error(status)}});
+  }
   const bool is_direct = callee.kind == Kind::Name;
   if (!is_direct && callee.kind != Kind::Declared) invalid("expected a function's name or a register");
   const Definition definition = is_direct ? find_callee(statement, callee.name) : Definition{};

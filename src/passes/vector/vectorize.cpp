@@ -99,6 +99,8 @@ class Vectorizer {
         gang_.emit_pure(instruction, mask);
       } else if (ir::is_memory_access(instruction.op)) {
         gang_.emit_access(instruction, mask);
+      } else if (instruction.op == Op::Clock) {
+        gang_.define(instruction.result(), builder_.emit_value(Op::Clock, ir::i64, {}), mask);
       } else if (instruction.op == Op::BarrierSum) {
         gang_.emit_barrier_sum(instruction, mask);
       } else if (ir::is_warp_operation(instruction.op)) {

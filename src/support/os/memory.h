@@ -22,18 +22,6 @@ void commit_pages(void* address, size_t bytes);
 // Frees the memory and keeps the addresses reserved.
 void decommit_pages(void* address, size_t bytes) noexcept;
 
-// Reserves and commits. Throws Error(OutOfMemory).
-inline void* allocate_pages(size_t bytes, size_t alignment = 1) {
-  void* address = reserve_address_space(bytes, alignment);
-  try {
-    commit_pages(address, bytes);
-  } catch (...) {
-    release_address_space(address, bytes);
-    throw;
-  }
-  return address;
-}
-
 // A hint, which serves the parts of the range that are aligned to this size.
 inline constexpr size_t huge_page_size = size_t{2} << 20;
 void advise_huge_pages(void* address, size_t bytes) noexcept;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 namespace anywarp::os {
@@ -9,6 +10,12 @@ uint32_t process_id();
 // Whether this is the thread that runs `main`. Windows does not say, and there it is false.
 bool is_main_thread();
 uint64_t thread_handle();  // pthread_self() on Linux, the thread's id on Windows.
+
+// Has `action` called in the child of every later fork.
+void after_fork(void (*action)());
+// What `make` returns. Where programs fork, it runs in a child process, so that it leaves no threads or open
+// devices in this one. Throws Error(System) if the child fails.
+std::string without_trace(const std::function<std::string()>& make);
 
 // How many processors this process may keep busy, given its affinity and its control group's quota.
 unsigned usable_processor_count();

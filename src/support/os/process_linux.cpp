@@ -1,16 +1,22 @@
+#include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <climits>
+#include <cstring>
 #include <fstream>
 #include <span>
 
 #include "support/bits.h"
+#include "support/error.h"
 #include "support/os/process.h"
+#include "support/os/sharing.h"
 #include "support/path.h"
 
 namespace anywarp::os {
@@ -73,6 +79,33 @@ bool is_main_thread() { return gettid() == getpid(); }
 uint32_t process_id() { return getpid(); }
 
 uint64_t thread_handle() { return pthread_self(); }
+
+void after_fork(void (*action)()) { pthread_atfork(nullptr, nullptr, action); }
+
+std::string without_trace(const std::function<std::string()>& make) {
+  std::array<int, 2> ends{-1, -1};
+  const pid_t child = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  const Descriptor input(ends[0]);
+  Descriptor output(ends[1]);
+  if (child < 0) fail(ErrorKind::System, "cannot start a process: {}.", std::strerror(errno));
+  // A last byte marks success, since a program that ignores SIGCHLD takes the exit status away.
+  if (child == 0) {
+    [&]() noexcept {
+      const std::string result = make() + '.';
+      _exit(write(output.number(), result.data(), result.size()) < 0 ? 1 : 0);
+    }();
+  }
+  output = {};
+  std::string result;
+  std::array<char, 4096> buffer{};
+  for (ssize_t bytes = 0;
+       (bytes = TEMP_FAILURE_RETRY(read(input.number(), buffer.data(), buffer.size()))) > 0;)
+    result.append(buffer.data(), bytes);
+  TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  if (result.empty()) fail(ErrorKind::System, "a helper process has failed.");
+  result.pop_back();
+  return result;
+}
 
 unsigned usable_processor_count() {
   std::array<cpu_set_t, 8> allowed{};  // One set holds 1,024 processors; Linux supports 8,192.

@@ -27,6 +27,10 @@ uint32_t process_id() { return GetCurrentProcessId(); }
 
 uint64_t thread_handle() { return GetCurrentThreadId(); }
 
+void after_fork(void (*)()) {}
+
+std::string without_trace(const std::function<std::string()>& make) { return make(); }
+
 unsigned usable_processor_count() {
   DWORD_PTR allowed = 0;
   DWORD_PTR present = 0;

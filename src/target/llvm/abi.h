@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -10,6 +11,8 @@ namespace anywarp::llvm_target {
 struct BlockPlace {
   Dim3 id;
   Dim3 grid;
+  uint64_t (*read_clock)();
+  const std::atomic<bool>* is_abandoned;  // Whether another block has failed.
 };
 
 // Runs one block, and returns 0, or 1 plus the cause of a trap.

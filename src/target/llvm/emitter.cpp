@@ -25,6 +25,10 @@ size_t lanes_accessed(const ir::Function& function) {
   return lanes;
 }
 
+bool may_poll(const ir::Instruction& each) {
+  return each.op == Op::Fence || each.attributes.order != ir::Order::Plain;
+}
+
 }  // namespace
 
 Emitter::Emitter(const ir::Function& function, const Vectors& vectors, LLVMModuleRef module)
@@ -205,6 +209,7 @@ void Emitter::emit(const ir::Region& region) {
       case Op::Store: emit_scalar_access(instruction); break;
       case Op::Atomic: emit_atomic(instruction); break;
       case Op::Fence: emit_fence(instruction.attributes); break;
+      case Op::Clock: set(instruction.result(), read_clock()); break;
       case Op::LoadLanes: emit_load_lanes(instruction); break;
       case Op::StoreLanes: emit_store_lanes(instruction); break;
       case Op::Block:
@@ -220,6 +225,26 @@ void Emitter::emit(const ir::Region& region) {
         set(instruction.result(), emit_pure(instruction));
     }
   }
+}
+
+Emitter::Ref Emitter::read_clock() {
+  const LLVMTypeRef signature = LLVMFunctionType(type(ir::i64), nullptr, 0, 0);
+  return LLVMBuildCall2(builder_, signature, place_field(offsetof(BlockPlace, read_clock)), nullptr, 0, "");
+}
+
+Emitter::Ref Emitter::place_field(size_t offset) {
+  return load(LLVMPointerTypeInContext(context_, 0), offset_pointer(LLVMGetParam(body_, 3), offset), 8);
+}
+
+// A block that waits for one that has failed would wait for good.
+void Emitter::leave_if_abandoned() {
+  const Ref flag = load(type(ir::i8), place_field(offsetof(BlockPlace, is_abandoned)));
+  LLVMSetVolatile(flag, 1);
+  const std::array ways = {new_block(), new_block()};
+  LLVMBuildCondBr(builder_, LLVMBuildIsNull(builder_, flag, ""), ways[1], ways[0]);
+  enter(ways[0]);
+  LLVMBuildRet(builder_, constant(ir::i32, 0));
+  enter(ways[1]);
 }
 
 // A comparison and a branch that is never taken cost less than keeping a flag, so each term is tested anew.
@@ -262,6 +287,7 @@ void Emitter::emit_construct(const ir::Instruction& construct) {
     restarts_[label] = new_destination(construct.regions[0].parameters);
     jump(restarts_[label], construct.operands);
     enter(restarts_[label].block);
+    if (function_.waits_for_blocks && ir::contains(construct, may_poll)) leave_if_abandoned();
     emit(construct.regions[0]);
     loop_ = std::move(outer);
   } else {

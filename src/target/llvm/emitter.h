@@ -51,6 +51,9 @@ class Emitter {
   Destination new_destination(const ir::Values& values);
   void jump(Destination& destination, const ir::Values& operands);
   void emit(const ir::Region& region);
+  Ref place_field(size_t offset);
+  Ref read_clock();
+  void leave_if_abandoned();
   void branch_on_likely(ir::Value condition, LLVMBasicBlockRef if_true, LLVMBasicBlockRef if_false,
                         unsigned depth = 0);
   void emit_construct(const ir::Instruction& construct);

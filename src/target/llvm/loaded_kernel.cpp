@@ -8,9 +8,14 @@
 #endif
 
 #include <cfenv>
+#include <chrono>
 #include <cstring>
 
+#include "ir/attributes.h"
 #include "support/bits.h"
+#include "support/demangle.h"
+#include "support/error.h"
+#include "support/os/faults.h"
 #include "support/os/memory.h"
 #include "target/llvm/llvm.h"
 
@@ -36,15 +41,22 @@ class FloatModes {
 };
 
 // A thread's memory for the block that it runs. It is plain data, so it can be used while the process exits.
+// Empty addresses on each side catch a wild index into shared or local memory.
 struct Scratch {
+  static constexpr size_t guard_bytes = 64 << 20;
+
   std::byte* start = nullptr;
   size_t bytes = 0;
 
   void release() noexcept {
-    if (start != nullptr) os::release_address_space(start, bytes);
+    if (start != nullptr) os::release_address_space(start - guard_bytes, bytes + 2 * guard_bytes);
     *this = {};
   }
 };
+
+uint64_t read_clock() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 std::byte* scratch_of_this_thread(size_t bytes) {
   thread_local Scratch scratch;
@@ -53,7 +65,9 @@ std::byte* scratch_of_this_thread(size_t bytes) {
   } releaser;
   if (scratch.bytes < bytes) {
     scratch.release();
-    scratch = {static_cast<std::byte*>(os::allocate_pages(bytes)), bytes};
+    auto* const start = static_cast<std::byte*>(os::reserve_address_space(bytes + 2 * Scratch::guard_bytes));
+    os::commit_pages(start + Scratch::guard_bytes, bytes);
+    scratch = {start + Scratch::guard_bytes, bytes};
   }
   return scratch.start;
 }
@@ -89,28 +103,39 @@ LoadedKernel::LoadedKernel(std::string_view object) {
   std::memcpy(&needs_, reinterpret_cast<const void*>(find(needs_symbol)), sizeof needs_);
 }
 
-std::optional<ir::TrapCause> LoadedKernel::run(const std::byte* arguments, Dim3 grid,
-                                               uint32_t dynamic_shared_bytes, uint64_t begin,
-                                               uint64_t end) const {
-  const size_t shared_bytes = align_up(size_t{needs_.shared_bytes} + dynamic_shared_bytes, scratch_alignment);
+void LoadedKernel::run(std::string_view name, Launch& launch, uint64_t begin, uint64_t end) const {
+  const size_t shared_bytes =
+      align_up(size_t{needs_.shared_bytes} + launch.dynamic_shared_bytes, scratch_alignment);
   std::byte* const shared =
       scratch_of_this_thread(2 * scratch_margin + shared_bytes + needs_.local_bytes) + scratch_margin;
   const FloatModes modes(needs_.zero_denormals);
+  uint32_t outcome = 0;
+  const std::optional<uint64_t> fault =
+      os::catch_fault([&] { outcome = run_blocks(launch, shared, shared + shared_bytes, begin, end); });
+  if (!fault && outcome == 0) return;
+  launch.has_failed = true;
+  if (fault) fail_at_address(name, *fault);
+  fail(ErrorKind::Trap, "kernel {} {}", demangle(name), ir::describe(ir::TrapCause{outcome - 1}));
+}
 
+uint32_t LoadedKernel::run_blocks(const Launch& launch, std::byte* shared, std::byte* local, uint64_t begin,
+                                  uint64_t end) const {
+  const Dim3 grid = launch.grid;
   const uint64_t row = begin / grid.x;
   BlockPlace place{{static_cast<uint32_t>(begin % grid.x), static_cast<uint32_t>(row % grid.y),
                     static_cast<uint32_t>(row / grid.y)},
-                   grid};
+                   grid,
+                   read_clock,
+                   &launch.has_failed};
   for (uint64_t block = begin; block < end; ++block) {
-    if (const uint32_t outcome = function_(arguments, shared, shared + shared_bytes, &place))
-      return ir::TrapCause{outcome - 1};
+    if (const uint32_t outcome = function_(launch.arguments, shared, local, &place)) return outcome;
     if (++place.id.x < grid.x) continue;
     place.id.x = 0;
     if (++place.id.y < grid.y) continue;
     place.id.y = 0;
     ++place.id.z;
   }
-  return std::nullopt;
+  return 0;
 }
 
 }  // namespace anywarp::llvm_target

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "target/spirv/passes.h"
 
@@ -24,8 +25,8 @@ AddressOrigins::AddressOrigins(const Function& function)
       definitions_(function.value_count()),
       incoming_(function.value_count()),
       magnitudes_(function.value_count(), 64),
-      anchored_(function.value_count()),
-      opaque_(function.value_count()),
+      anchor_words_(function.value_count(), none),
+      opaque_(function.value_count(), none),
       collected_(function.value_count()) {
   for (Value value{0}; value.id < function.value_count(); ++value.id) {
     const auto bits = function.constant_bits(value);
@@ -36,12 +37,23 @@ AddressOrigins::AddressOrigins(const Function& function)
 
   for (Value value{0}; value.id < function.value_count(); ++value.id) {
     if (function.type(value) != i64) continue;
-    const Instruction* definition = definitions_[value.id];
-    anchored_[value.id] = definition != nullptr && parameter_offset(function, *definition);
-    opaque_[value.id] = !anchored_[value.id] && starts_opaque(value);
+    anchor_words_[value.id] = argument_offset(value).value_or(none);
+    if (!is_anchored(value) && starts_opaque(value)) opaque_[value.id] = many;
   }
-  spread(anchored_, &AddressOrigins::anchors);
+  spread(anchor_words_, &AddressOrigins::anchors);
   spread(opaque_, &AddressOrigins::inputs);
+}
+
+std::optional<uint32_t> AddressOrigins::argument_offset(Value value) const {
+  const Instruction* load = definitions_[value.id];
+  const auto offset = load != nullptr ? parameter_offset(function_, *load) : std::nullopt;
+  if (!offset) return std::nullopt;
+  return *offset + 8 * (std::ranges::find(load->results, value) - load->results.begin());
+}
+
+std::optional<uint32_t> AddressOrigins::sole_anchor(Value address) const {
+  const uint32_t word = anchor_words_[address.id];
+  return word < many ? std::optional(word) : std::nullopt;
 }
 
 void AddressOrigins::record(const Instruction& instruction, std::vector<const Instruction*>& constructs) {
@@ -124,19 +136,21 @@ Values AddressOrigins::anchors(Value value) const {
   }
 }
 
-// Marks every value that has a marked one among its edges, directly or not.
-void AddressOrigins::spread(std::vector<bool>& marks, Values (AddressOrigins::*edges)(Value) const) const {
+// Gives every value the mark of those among its edges, directly or not; `many` if they differ.
+void AddressOrigins::spread(std::vector<uint32_t>& marks,
+                            Values (AddressOrigins::*edges)(Value) const) const {
   std::vector<Values> users(marks.size());
   Values work;
   for (Value value{0}; value.id < marks.size(); ++value.id) {
     if (function_.type(value) != i64) continue;
-    if (marks[value.id]) work.push_back(value);
+    if (marks[value.id] != none) work.push_back(value);
     for (const Value source : (this->*edges)(value)) users[source.id].push_back(value);
   }
   for (size_t i = 0; i < work.size(); ++i) {
     for (const Value user : users[work[i].id]) {
-      if (!marks[user.id]) work.push_back(user);
-      marks[user.id] = true;
+      const uint32_t mark = marks[work[i].id];
+      const uint32_t joined = marks[user.id] == none || marks[user.id] == mark ? mark : many;
+      if (std::exchange(marks[user.id], joined) != joined) work.push_back(user);
     }
   }
 }
@@ -148,10 +162,7 @@ void AddressOrigins::collect_arguments(Value address, std::set<uint32_t>& offset
     if (collected_[value.id]) continue;
     collected_[value.id] = true;
     for (const Value input : inputs(value)) work.push_back(input);
-    const Instruction* load = definitions_[value.id];
-    if (const auto offset = load != nullptr ? parameter_offset(function_, *load) : std::nullopt) {
-      offsets.insert(*offset + 8 * (std::ranges::find(load->results, value) - load->results.begin()));
-    }
+    if (const auto offset = argument_offset(value)) offsets.insert(*offset);
   }
 }
 

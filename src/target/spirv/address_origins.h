@@ -15,7 +15,9 @@ class AddressOrigins {
  public:
   explicit AddressOrigins(const ir::Function& function);
 
-  bool is_traced(ir::Value address) const { return is_anchored(address) && !opaque_[address.id]; }
+  bool is_traced(ir::Value address) const { return is_anchored(address) && opaque_[address.id] == none; }
+  // The offset of the argument that an address starts from, if only one can be its start.
+  std::optional<uint32_t> sole_anchor(ir::Value address) const;
 
   // Adds the offsets of the arguments that a traced address depends on. Each is reported only once.
   void collect_arguments(ir::Value address, std::set<uint32_t>& offsets);
@@ -27,21 +29,26 @@ class AddressOrigins {
   ir::Values carriers(ir::Value value) const;
 
  private:
-  bool is_anchored(ir::Value value) const { return anchored_[value.id]; }
+  // A mark is one of these, or else an argument's offset.
+  static constexpr uint32_t none = UINT32_MAX;
+  static constexpr uint32_t many = UINT32_MAX - 1;
+
+  bool is_anchored(ir::Value value) const { return anchor_words_[value.id] != none; }
+  std::optional<uint32_t> argument_offset(ir::Value value) const;
   bool is_short(ir::Value value) const;
   void record(const ir::Instruction& instruction, std::vector<const ir::Instruction*>& constructs);
   unsigned magnitude(const ir::Instruction& instruction) const;
   ir::Values inputs(ir::Value value) const;
   bool starts_opaque(ir::Value value) const;
   ir::Values anchors(ir::Value value) const;
-  void spread(std::vector<bool>& marks, ir::Values (AddressOrigins::*edges)(ir::Value) const) const;
+  void spread(std::vector<uint32_t>& marks, ir::Values (AddressOrigins::*edges)(ir::Value) const) const;
 
   const ir::Function& function_;
   std::vector<const ir::Instruction*> definitions_;
   std::vector<ir::Values> incoming_;  // Of a construct's result or a loop's parameter.
   std::vector<uint8_t> magnitudes_;   // As a signed number, the value lies within 2 to this power of 0.
-  std::vector<bool> anchored_;
-  std::vector<bool> opaque_;
+  std::vector<uint32_t> anchor_words_;
+  std::vector<uint32_t> opaque_;
   std::vector<bool> collected_;
 };
 

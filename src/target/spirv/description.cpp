@@ -55,6 +55,9 @@ Description from_json(std::string_view text) {
   visit_fields(description, [&]<typename Field>(const char* path, Field& field) {
     const Json::json_pointer pointer(path);
     const Json model = field;
+    // A file need not name the clock.
+    if (!json.contains(pointer) && static_cast<const void*>(&field) == &description.features.device_clock)
+      return;
     if (!json.contains(pointer) || json[pointer].type() != model.type()) {
       fail(ErrorKind::InvalidValue, "the description of the device needs a {} at {}.", model.type_name(),
            path);

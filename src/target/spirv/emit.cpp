@@ -129,6 +129,11 @@ void Emitter::emit_instruction(const Instruction& instruction) {
       ids_[instruction.result().id] = emit_atomic(instruction, function_.type(instruction.result()));
       break;
     case Op::Fence: emit_fence(instruction.attributes, true, true); break;
+    case Op::Clock:
+      module_.require(spv::Capability::ShaderClockKHR, "SPV_KHR_shader_clock");
+      ids_[instruction.result().id] =
+          module_.value(OpReadClockKHR, type_of(i64), {number(static_cast<uint32_t>(spv::Scope::Device))});
+      break;
     case Op::Barrier: emit_barrier(spv::Scope::Workgroup); break;
     case Op::WarpBarrier: emit_barrier(spv::Scope::Subgroup); break;
     case Op::Shuffle: ids_[instruction.result().id] = emit_shuffle(instruction); break;

@@ -13,8 +13,8 @@ void check_fault(Fault fault, std::string_view culprit) {
   if (fault == Fault::None) return;
   if (fault == Fault::IllegalAddress) {
     fail(ErrorKind::IllegalAddress,
-         "{} used an address that is neither device nor pinned memory. Check the pointers that it is "
-         "given. With several GPUs, pinned and managed memory serve only the one that allocated them.",
+         "{} used an illegal address, which is neither this device's memory nor pinned. Check its pointers "
+         "and its indices.",
          culprit);
   }
   const ir::TrapCause cause{static_cast<uint32_t>(fault) - static_cast<uint32_t>(Fault::Trap)};
@@ -28,11 +28,11 @@ uint32_t Interface::spill_pitch(uint32_t dynamic_shared_bytes) const {
 }
 
 std::string serialize(const Interface& kernel) {
-  std::vector<uint32_t> words{
-      kernel.header_offset, kernel.shared_bytes,          kernel.subgroup_size,
-      kernel.spill_start,   kernel.needs_argument_buffer, kernel.has_untraced_addresses,
-      kernel.flushes32,     kernel.uses_counters};
-  for (const std::vector<uint32_t>* offsets : {&kernel.pushed_words, &kernel.traced_words}) {
+  std::vector<uint32_t> words{kernel.header_offset, kernel.shared_bytes,          kernel.subgroup_size,
+                              kernel.spill_start,   kernel.needs_argument_buffer, kernel.flushes32,
+                              kernel.uses_counters};
+  for (const std::vector<uint32_t>* offsets :
+       {&kernel.pushed_words, &kernel.traced_words, &kernel.pointer_words}) {
     words.push_back(offsets->size());
     words.insert(words.end(), offsets->begin(), offsets->end());
   }
@@ -51,10 +51,9 @@ Interface deserialize(std::string_view& bytes) {
   for (uint32_t* number :
        {&kernel.header_offset, &kernel.shared_bytes, &kernel.subgroup_size, &kernel.spill_start})
     *number = next();
-  for (bool* flag : {&kernel.needs_argument_buffer, &kernel.has_untraced_addresses, &kernel.flushes32,
-                     &kernel.uses_counters})
+  for (bool* flag : {&kernel.needs_argument_buffer, &kernel.flushes32, &kernel.uses_counters})
     *flag = next() != 0;
-  for (std::vector<uint32_t>* offsets : {&kernel.pushed_words, &kernel.traced_words}) {
+  for (std::vector<uint32_t>* offsets : {&kernel.pushed_words, &kernel.traced_words, &kernel.pointer_words}) {
     offsets->resize(next());
     for (uint32_t& offset : *offsets) offset = next();
   }

@@ -14,8 +14,8 @@ namespace anywarp::spirv {
 
 // How a kernel turns CUDA pointers into device addresses. The host picks one for each launch.
 enum class Addressing : uint8_t {
-  Window,  // Every pointer lies in the window.
-  Traced,  // Those computed from the arguments alone do; the kernel tests the rest.
+  Window,  // No pointer is tested. For the interpreter, whose window is all of memory.
+  Traced,  // Those computed from the arguments alone lie in the window; the kernel tests the rest.
   Tested,  // The kernel tests all.
 };
 
@@ -47,6 +47,8 @@ struct Counters {
   uint32_t lock = 0;
 };
 
+inline constexpr unsigned tick_fraction_bits = 4;
+
 // Follows the kernel's own arguments, at the next multiple of 8 bytes.
 struct LaunchHeader {
   uint64_t window_start = 0;
@@ -57,6 +59,8 @@ struct LaunchHeader {
   uint64_t counters = 0;
   uint64_t spill_area = 0;  // `spill_pitch` bytes for each block of the dispatch.
   uint32_t spill_pitch = 0;
+  uint32_t tick_period =
+      1 << tick_fraction_bits;  // Of the device's clock, in nanoseconds and their fraction.
   Dim3 grid;
   Dim3 first_block{0, 0, 0};  // A dispatch may be a part of the grid, of consecutive blocks.
 };
@@ -84,7 +88,8 @@ struct Interface {
   // The 8-byte arguments that addresses are computed from. Unless each is in the window or a small number,
   // the launch needs Addressing::Tested.
   std::vector<uint32_t> traced_words;
-  bool has_untraced_addresses = false;
+  // Those of them that can only be pointers, so that a small number is a mistake. Sorted.
+  std::vector<uint32_t> pointer_words;
   bool flushes32 = false;  // Whether the kernel runs with f32 denormals flushed.
   bool uses_counters = false;
   uint32_t subgroup_size = 0;  // If not 0, the kernel needs full subgroups of this size.

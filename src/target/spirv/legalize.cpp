@@ -85,10 +85,13 @@ Interface legalize(Function& function, const Description& device, Variant varian
   // Pointers go first: the accesses that later passes add have device addresses already.
   run("translate-pointers", [&] { translate_pointers(function, variant.addressing, kernel); });
   run("lower-launch", [&] { lower_launch(function, kernel); });
+  run("lower-clocks", [&] { lower_clocks(function, device, kernel); });
   if (device.behaviour.tears_vectors)
     run("lock-wide-accesses", [&] { lock_wide_accesses(function, kernel); });
   if (variant.spills || function.shared_bytes > device.shared_bytes || must_spill_all(function, device))
     run("spill-shared-memory", [&] { spill_shared_memory(function, device, kernel); });
+  if (!device.features.global_atomics64)
+    run("lock-64-bit-atomics", [&] { lock_64_bit_atomics(function, device, kernel); });
 
   // Atomic loops hold float sums, and expand_math must see running sums before predication hides them.
   run("legalize-accesses", [&] { legalize_accesses(function, device); });

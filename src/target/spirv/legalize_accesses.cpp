@@ -2,8 +2,6 @@
 
 #include "passes/atomics.h"
 #include "support/bits.h"
-#include "support/demangle.h"
-#include "support/error.h"
 #include "support/settings.h"
 #include "target/spirv/passes.h"
 
@@ -26,18 +24,6 @@ Value extract_field(Builder& builder, Value word, Value shift, Type type) {
 
 Value place_field(Builder& builder, Value field, Value shift) {
   return builder.apply(Op::Shl, {builder.resize(builder.type(shift), as_integer(builder, field)), shift});
-}
-
-// What an atomic stores, given what it found.
-Value combine(Builder& builder, const Instruction& atomic, Value old) {
-  // passes::expand_math follows, and knows whether the device flushes by itself.
-  if (atomic.attributes.atomic == AtomicOp::Add && builder.type(old).is_float())
-    return builder.apply(Op::FAdd, {old, atomic.operands[1]}, {.flush = atomic.attributes.flush});
-  Values operands;
-  for (const Value operand : std::span(atomic.operands).subspan(1))
-    operands.push_back(as_integer(builder, operand));
-  const Value updated = passes::atomic_update(builder, atomic.attributes, as_integer(builder, old), operands);
-  return builder.bitcast(builder.type(old), updated);
 }
 
 // The attributes with which to reach a word that other threads may be changing.
@@ -175,18 +161,9 @@ class Legalizer {
   }
 
   std::optional<Values> legalize_atomic(Builder& builder, const Instruction& atomic, Type type) const {
-    const Space space = atomic.attributes.space;
-    const bool has_wide = space == Space::Global
-                              ? device_.features.global_atomics64
-                              : space != Space::Shared || device_.features.shared_atomics64;
-    if (type.bits() == 64 && !has_wide) {
-      fail(ErrorKind::Unsupported,
-           "kernel {} uses 64-bit atomics on {} memory, which {} lacks. Run it with --device cpu.",
-           demangle(function_.name), space == Space::Global ? "global" : "shared", device_.name);
-    }
     if (has_atomic(atomic.attributes, type)) return {};
     return Values{update(builder, atomic.operands[0], type, atomic.attributes,
-                         [&](Value old) { return combine(builder, atomic, old); })};
+                         [&](Value old) { return atomic_result(builder, atomic, old); })};
   }
 
   const Function& function_;
@@ -195,6 +172,17 @@ class Legalizer {
 };
 
 }  // namespace
+
+Value atomic_result(Builder& builder, const Instruction& atomic, Value old) {
+  // passes::expand_math follows, and knows whether the device flushes by itself.
+  if (atomic.attributes.atomic == AtomicOp::Add && builder.type(old).is_float())
+    return builder.apply(Op::FAdd, {old, atomic.operands[1]}, {.flush = atomic.attributes.flush});
+  Values operands;
+  for (const Value operand : std::span(atomic.operands).subspan(1))
+    operands.push_back(as_integer(builder, operand));
+  const Value updated = passes::atomic_update(builder, atomic.attributes, as_integer(builder, old), operands);
+  return builder.bitcast(builder.type(old), updated);
+}
 
 unsigned shared_unit_bytes(const Function& function) {
   unsigned unit = 4;

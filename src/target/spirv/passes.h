@@ -35,7 +35,7 @@ void lower_launch(ir::Function& function, Interface& kernel);
 // Folds a block that exceeds the device's limit on an axis into one that fits.
 void fit_block(ir::Function& function, const Description& device, const Interface& kernel);
 
-// Whether the kernel has 64-bit atomics on shared memory, and the device has them only on global memory.
+// Whether the kernel has 64-bit atomics on shared memory, and the device has none there.
 bool must_spill_all(const ir::Function& function, const Description& device);
 
 // Sends to the spill area the accesses to shared memory that lie past what the device has, or all if it must.
@@ -47,6 +47,17 @@ bool is_wide_and_ordered(const ir::Function& function, const ir::Instruction& ac
 
 // For a driver that does not: makes all such accesses take turns, through one lock.
 void lock_wide_accesses(ir::Function& function, Interface& kernel);
+
+// For a device without 64-bit atomics on global memory: makes them take turns with each other, and with the
+// kernel's ordered accesses of that size, through the same lock.
+void lock_64_bit_atomics(ir::Function& function, const Description& device, Interface& kernel);
+
+// Appends what an atomic stores, given what it found.
+ir::Value atomic_result(ir::Builder& builder, const ir::Instruction& atomic, ir::Value old);
+
+// Afterwards `clock` counts the device's ticks. Where the device has no clock, each thread counts its own
+// readings, which ends a timed wait but measures nothing.
+void lower_clocks(ir::Function& function, const Description& device, const Interface& kernel);
 
 // Leaves only the accesses that the device has. Narrow values travel in whole words, and missing atomics
 // become compare-exchange loops. Afterwards an access of several values is of 32 or 64 bits each, and Plain

@@ -24,8 +24,7 @@ Value spill_base(Builder& builder, const Interface& kernel) {
 }  // namespace
 
 bool must_spill_all(const Function& function, const Description& device) {
-  return !device.features.shared_atomics64 && device.features.global_atomics64 &&
-         shared_unit_bytes(function) == 8;
+  return !device.features.shared_atomics64 && shared_unit_bytes(function) == 8;
 }
 
 void spill_shared_memory(Function& function, const Description& device, Interface& kernel) {

@@ -37,13 +37,15 @@ class Translator {
   void plan(Addressing addressing) {
     AddressOrigins origins(function_);
     std::set<uint32_t> traced_words;
+    std::set<uint32_t> pointer_words;
     Values work;
     walk(function_.body, [&](const Instruction& instruction) {
       if (!is_global_access(instruction)) return;
       const Value address = instruction.operands[0];
       const bool is_traced = origins.is_traced(address);
       if (is_traced) origins.collect_arguments(address, traced_words);
-      kernel_.has_untraced_addresses |= !is_traced;
+      if (const auto word = is_traced ? origins.sole_anchor(address) : std::nullopt)
+        pointer_words.insert(*word);
       if (addressing == Addressing::Window || (addressing == Addressing::Traced && is_traced)) {
         work.push_back(address);
       } else {
@@ -51,6 +53,7 @@ class Translator {
       }
     });
     kernel_.traced_words.assign(traced_words.begin(), traced_words.end());
+    kernel_.pointer_words.assign(pointer_words.begin(), pointer_words.end());
 
     for (size_t i = 0; i < work.size(); ++i) {
       const Value value = work[i];

@@ -23,7 +23,8 @@ bool run_natively(const ir::Function& function, const Host& host, unsigned lanes
   std::vector<std::byte> buffer;
   (append_argument(buffer, arguments), ...);
   const llvm_target::LoadedKernel kernel(llvm_target::compile(function, host, Output::Object, lanes));
-  return !kernel.run(buffer.data(), grid, 0, 0, grid.volume());
+  llvm_target::LoadedKernel::Launch launch{buffer.data(), grid};
+  kernel.run(function.name, launch, 0, grid.volume());
 }
 
 TEST(Legalize, KeepsTheMeaningOfRandomKernels) {

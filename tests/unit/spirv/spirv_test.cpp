@@ -245,14 +245,15 @@ TEST(Pointers, AreTracedToEveryArgumentThatTheyDependOn) {
       "%step = shl %n, 2; loop @l (%p = %own) { store.global %p, %unused; %q = add %step, %p; continue @l %q "
       "}");
   EXPECT_THAT(kernel.traced_words, ElementsAre(0, 8));
-  EXPECT_FALSE(kernel.has_untraced_addresses);
+  EXPECT_THAT(kernel.pointer_words, ElementsAre(0));
 }
 
 TEST(Pointers, AreNotTracedThroughWhatTheHostCannotSee) {
   for (const std::string source :
        {"%d: i64 = load.global %own", "%d = shl %t64, 32", "%d = mul %t64, 0x100000000",
         "%d = add %t64, 0x7f0000000000", "%e: f64 = load.global %own; %d: i64 = bitcast %e"}) {
-    EXPECT_TRUE(interface_of(source + "; %p = add %n, %d; store.global %p, 1").has_untraced_addresses)
+    EXPECT_THAT(interface_of(source + "; %p = add %n, %d; store.global %p, 1").traced_words,
+                testing::Not(testing::Contains(8)))
         << source;
   }
 }

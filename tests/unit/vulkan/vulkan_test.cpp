@@ -19,8 +19,8 @@ namespace {
 
 using device::Address;
 using device::MemoryKind;
-using spirv::Addressing;
 using testing::HasSubstr;
+using vulkan::Trust;
 
 Address address_of(const void* data) { return reinterpret_cast<Address>(data); }
 
@@ -44,11 +44,11 @@ struct Rig {
   }
 
   // Queues a launch, and tells how it will address memory.
-  Addressing launch(const vulkan::Kernel& kernel, std::vector<uint64_t> words, Dim3 grid = {}) const {
+  Trust launch(const vulkan::Kernel& kernel, std::vector<uint64_t> words, Dim3 grid = {}) const {
     words.resize(57);
     const device::Launch launch{&kernel, grid, 0, std::as_bytes(std::span(words))};
     queue->launch(launch);
-    return kernel.choose(launch, device.memory()).addressing;
+    return kernel.choose(launch, device.memory()).trust;
   }
 
   uint32_t read(Address address) const {
@@ -189,8 +189,8 @@ TEST(Pointers, AreTestedOnlyWhenTheyMayLieOutsideTheWindow) {
   const Address memory = rig.device.allocate(64, MemoryKind::Device);
   const Address inside = memory + 16;
   rig.queue->copy({memory, address_of(&inside), 8});
-  EXPECT_EQ(rig.launch(direct, {memory, 8}), Addressing::Window);
-  EXPECT_EQ(rig.launch(indirect, {memory}), Addressing::Window);
+  EXPECT_EQ(rig.launch(direct, {memory, 8}), Trust::Full);
+  EXPECT_EQ(rig.launch(indirect, {memory}), Trust::Full);
   EXPECT_EQ(rig.read(memory + 8), 5);
   EXPECT_EQ(rig.read(memory + 20), 6);
 
@@ -198,12 +198,16 @@ TEST(Pointers, AreTestedOnlyWhenTheyMayLieOutsideTheWindow) {
   const Address pinned = rig.device.allocate(64, MemoryKind::Pinned);
   const Address outside = pinned - 4;
   rig.queue->copy({memory, address_of(&outside), 8});
-  EXPECT_EQ(rig.launch(direct, {memory, 8}), Addressing::Window);
-  EXPECT_EQ(rig.launch(indirect, {memory}), Addressing::Traced);
-  EXPECT_EQ(rig.launch(direct, {4, pinned}), Addressing::Tested);
-  EXPECT_EQ(rig.launch(direct, {memory, pinned + 8 - memory}), Addressing::Tested);
+  EXPECT_EQ(rig.launch(direct, {memory, 8}), Trust::Full);
+  EXPECT_EQ(rig.launch(indirect, {memory}), Trust::Full);
+  EXPECT_EQ(rig.launch(direct, {4, pinned}), Trust::Window);
+  EXPECT_EQ(rig.launch(direct, {memory, pinned + 8 - memory}), Trust::Window);
   rig.queue->finish();
   EXPECT_THAT(std::span(reinterpret_cast<uint32_t*>(pinned), 3), testing::ElementsAre(6, 5, 5));
+
+  // This base is in the window, far from any allocation.
+  EXPECT_EQ(rig.launch(direct, {memory - (1 << 30), (1 << 30) + 32}), Trust::None);
+  EXPECT_EQ(rig.read(memory + 32), 5);
 }
 
 TEST(Loads, DoNotHappenWhereNoThreadGoes) {
