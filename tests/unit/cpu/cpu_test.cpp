@@ -18,7 +18,7 @@ using llvm_target::Output;
 unsigned lanes_for(uint64_t seed) { return std::array{0U, 1U, 4U, 8U, 16U, 32U, 32U}[seed % 7]; }
 
 template <typename... Arguments>
-bool run_natively(const ir::Function& function, const Host& host, unsigned lanes, Dim3 grid,
+void run_natively(const ir::Function& function, const Host& host, unsigned lanes, Dim3 grid,
                   Arguments&&... arguments) {
   std::vector<std::byte> buffer;
   (append_argument(buffer, arguments), ...);
@@ -48,8 +48,7 @@ TEST(Compile, KeepsTheMeaningOfRandomKernels) {
     const RandomKernel kernel(seed, seed % 3 == 0);
     std::vector<uint64_t> memory = kernel.memory;
     const Host host = seed % 5 == 0 ? Host{"generic"} : llvm_target::this_host();
-    ASSERT_TRUE(run_natively(compiler::prepare(kernel.graph, kernel.block), host, lanes_for(seed),
-                             kernel.grid, memory));
+    run_natively(compiler::prepare(kernel.graph, kernel.block), host, lanes_for(seed), kernel.grid, memory);
     ASSERT_TRUE(memory == kernel.expected()) << "seed " << seed;
   }
 }
@@ -71,7 +70,7 @@ TEST(Compile, FlushesAsTheInterpreterDoes) {
   for (const auto [a, b] : pairs) expected.insert(expected.end(), {a, b, 0, 0});
   std::vector<uint32_t> found = expected;
   run(function, {}, expected);
-  ASSERT_TRUE(run_natively(function, llvm_target::this_host(), 0, {}, found));
+  run_natively(function, llvm_target::this_host(), 0, {}, found);
   EXPECT_EQ(found, expected);
 }
 
@@ -81,10 +80,9 @@ TEST(Compile, IgnoresTheRoundingModeOfTheThreadAndRestoresIt) {
       "%sum = fadd %a, 1e-20; store.global %p, %sum }");
   std::vector<float> number = {1};
   std::fesetround(FE_UPWARD);
-  const bool ran = run_natively(function, llvm_target::this_host(), 0, {}, number);
+  run_natively(function, llvm_target::this_host(), 0, {}, number);
   const int mode = std::fegetround();
   std::fesetround(FE_TONEAREST);
-  EXPECT_TRUE(ran);
   EXPECT_EQ(mode, FE_UPWARD);
   EXPECT_EQ(number[0], 1);
 }
