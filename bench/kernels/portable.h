@@ -47,6 +47,7 @@
 #define ATOMIC_INCREMENT(address) atomic_inc(address)
 
 #define atomicAdd atomic_add
+#define make_float2(x, y) ((float2)(x, y))
 #define make_float4(x, y, z, w) ((float4)(x, y, z, w))
 #define cosf cos
 #define expf exp
@@ -54,6 +55,7 @@
 #define fmaxf fmax
 #define fminf fmin
 #define logf log
+#define powf pow
 #define rsqrtf rsqrt
 #define sinf sin
 #define sqrtf sqrt

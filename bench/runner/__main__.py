@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from . import held_aside  # noqa: F401 (it adds to BENCHMARKS)
 from .benchmarks import BENCHMARKS
 from .measure import Contender, Race, time_start_up
 from .report import Report
@@ -34,6 +35,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", metavar="NAME", help="parts of the names to run; all by default")
     parser.add_argument("--list", action="store_true", help="list the names")
     parser.add_argument("--size", choices=["small", "large"], help="run one size only")
+    parser.add_argument("--tuned", action="store_true", help="leave out the kernels that are held aside")
     parser.add_argument("--check", action="store_true", help="check the results, and time nothing")
     parser.add_argument(
         "--cold", action="store_true", help="start with empty caches, and report compile times"
@@ -66,6 +68,9 @@ def parse_options() -> argparse.Namespace:
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
     options.chosen = [name for name in known if any(part in name for part in options.names or [""])]
+    if options.tuned:
+        aside = {benchmark.name for benchmark in BENCHMARKS if benchmark.held_aside}
+        options.chosen = [name for name in options.chosen if name not in aside]
     return options
 
 
@@ -85,6 +90,8 @@ def run_kernels(options: argparse.Namespace, contenders: list[Contender], report
         compile_times = race.enter([each for each in contenders if each.is_cuda or not benchmark.cuda_only])
         if benchmark.cuda_only:
             report.without_twin.add(benchmark.name)
+        if benchmark.held_aside:
+            report.held_aside.add(benchmark.name)
         if not options.check:
             if options.cold:
                 report.compiles.setdefault(benchmark.name, compile_times)

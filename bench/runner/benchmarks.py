@@ -22,9 +22,12 @@ CLOSE = 1e-5
 Maker = Callable[[Generator, int], Workload]
 
 
-def benchmark(small: int, large: int, cuda_only: bool = False) -> Callable[[Maker], Maker]:
+def benchmark(
+    small: int, large: int, cuda_only: bool = False, held_aside: bool = False
+) -> Callable[[Maker], Maker]:
     def register(make: Maker) -> Maker:
-        BENCHMARKS.append(Benchmark(make.__name__, {"small": small, "large": large}, make, cuda_only))
+        sizes = {"small": small, "large": large}
+        BENCHMARKS.append(Benchmark(make.__name__, sizes, make, cuda_only, held_aside))
         return make
 
     return register

@@ -20,6 +20,7 @@ class Report:
     overheads: dict[str, Times] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)
     without_twin: set[str] = field(default_factory=set)
+    held_aside: set[str] = field(default_factory=set)
 
     @property
     def peers(self) -> list[str]:
@@ -35,17 +36,21 @@ class Report:
         return ratios
 
     def means(self) -> dict[str, dict[str, float]]:
-        """Geometric means by size, then peer. There is none for a peer whose column has a gap."""
+        """Geometric means by group, then peer. There is none for a peer whose column has a gap."""
+
+        def groups(name: str, size: str) -> tuple[str, ...]:
+            if name in self.without_twin:
+                return ()
+            return size, "held aside" if name in self.held_aside else "tuned on", "all"
+
         means = {}
-        for size in ("small", "large", "all"):
+        for group in ("small", "large", "tuned on", "held aside", "all"):
             rows = [
-                self.ratios(times)
-                for title, times in self.kernels.items()
-                if size in ("all", title.split()[-1]) and title.split()[0] not in self.without_twin
+                self.ratios(times) for title, times in self.kernels.items() if group in groups(*title.split())
             ]
             if rows:
                 complete = [peer for peer in self.peers if all(peer in row for row in rows)]
-                means[size] = {
+                means[group] = {
                     peer: statistics.geometric_mean(row[peer] for row in rows) for peer in complete
                 }
         return means
@@ -63,8 +68,8 @@ class Report:
         blanks = [""] * len(self.names)
         means = self.means() if self.peers else {}
         return [
-            table_row(f"**Geometric mean, {size}**", blanks + self._ratio_cells(ratios))
-            for size, ratios in means.items()
+            table_row(f"**Geometric mean, {group}**", blanks + self._ratio_cells(ratios))
+            for group, ratios in means.items()
         ]
 
     def to_json(self) -> str:

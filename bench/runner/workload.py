@@ -66,6 +66,7 @@ class Benchmark:
     sizes: dict[str, int]
     make: Callable[[np.random.Generator, int], Workload]
     cuda_only: bool = False  # OpenCL has no twin of it, so it counts towards no mean.
+    held_aside: bool = False  # The compiler was not tuned on it.
 
 
 def launch(kernel: str, threads: int | Shape, block: int | Shape, *arguments: Argument) -> Launch:

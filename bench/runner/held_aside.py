@@ -1,0 +1,155 @@
+"""Benchmarks that the compiler was not tuned on. Their mean says what to expect of a kernel not yet seen.
+
+Once one has been profiled, or its code read, move it to benchmarks.py and write another in its place.
+"""
+
+import zlib
+from functools import partial
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.random import Generator
+
+from . import benchmarks
+from .benchmarks import CLOSE, TILE, floats, wide, zeros
+from .workload import Expectation, Workload, launch
+
+benchmark = partial(benchmarks.benchmark, held_aside=True)
+
+
+@benchmark(16, 1024)
+def max_pool(random: Generator, planes: int) -> Workload:
+    side = 56
+    values, out = floats(random, planes, side, side), zeros(planes, side // 2, side // 2)
+    windows = sliding_window_view(np.pad(values, ((0, 0), (0, 1), (0, 1))), (3, 3), (1, 2))
+    step = launch("max_pool", out.size, 512, values, out, side, side // 2, out.size)
+    return Workload([step], [Expectation(out, windows[:, ::2, ::2].max((3, 4)))])
+
+
+@benchmark(64, 4096)
+def layer_norm(random: Generator, rows: int) -> Workload:
+    width = 768
+    values, out = floats(random, rows, width, low=-1), zeros(rows, width)
+    gain, bias = floats(random, width), floats(random, width)
+    centred = wide(values) - wide(values).mean(1)[:, None]
+    reference = centred / np.sqrt(centred.var(1)[:, None] + 1e-5) * gain + bias
+    step = launch("layer_norm", rows * 256, 256, values, gain, bias, out, width)
+    return Workload([step], [Expectation(out, reference, CLOSE)])
+
+
+@benchmark(112, 896)
+def resize_bilinear(random: Generator, side: int) -> Workload:
+    ratio = 1.625
+    source = int(side * ratio)
+    picture, out = random.integers(0, 256, (source, source, 3), np.uint8), zeros(3, side, side)
+    at = np.arange(side) * ratio
+    first, weight = at.astype(int), (at % 1)[:, None]
+    reference = wide(picture.transpose(2, 0, 1)) / 255
+    for _ in range(2):
+        reference = (reference[:, first] * (1 - weight) + reference[:, first + 1] * weight).swapaxes(1, 2)
+    step = launch("resize_bilinear", (side, side), (32, 8), picture, source, out, side, ratio)
+    return Workload([step], [Expectation(out, reference, CLOSE)])
+
+
+@benchmark(128, 4096)
+def quantized_matvec(random: Generator, rows: int) -> Workload:
+    words = 256
+    weights = random.integers(0, 1 << 32, (rows, words), np.uint32)
+    scales, x, y = floats(random, rows, words // 4), floats(random, words * 8), zeros(rows)
+    nibbles = (weights[..., None] >> np.arange(0, 32, 4, np.uint32) & 15).reshape(rows, -1)
+    step = launch("quantized_matvec", rows * 64, 64, weights, scales, x, y, words)
+    return Workload([step], [Expectation(y, (nibbles - 8.0) * scales.repeat(32, 1) @ x, 1e-4)])
+
+
+@benchmark(20_000, 1_000_000)
+def graph_frontier(random: Generator, count: int) -> Workload:
+    degrees = random.integers(1, 12, count)
+    starts = np.pad(degrees.cumsum(), (1, 0)).astype(np.int32)
+    edges, levels = random.integers(0, count, starts[-1], np.int32), random.integers(-3, 3, count, np.int32)
+    reached, reference = np.zeros((2, count), np.int32)
+    reference[edges[(levels == 2).repeat(degrees)]] = 1
+    step = launch("graph_frontier", count, 512, starts, edges, levels, reached, 2, count)
+    return Workload([step], [Expectation(reached, reference * (levels < 0))])
+
+
+@benchmark(96, 1000)
+def lattice_boltzmann(random: Generator, side: int) -> Workload:
+    cells, out = floats(random, 9, side, side, low=0.5), zeros(9, side, side)
+    dy, dx = (np.indices((3, 3)) - 1).reshape(2, 9, 1, 1)
+    f = wide(np.stack([np.roll(cells[k], (k // 3 - 1, k % 3 - 1), (0, 1)) for k in range(9)]))
+    density = f.sum(0)
+    u, v = (dx * f).sum(0) / density, (dy * f).sum(0) / density
+    along, weight = 3 * (dx * u + dy * v), (4 - 3 * dx * dx) * (4 - 3 * dy * dy) / 36
+    rest = weight * density * (1 + along + along**2 / 2 - 1.5 * (u * u + v * v))
+    step = launch("lattice_boltzmann", (side, side), (32, 4), cells, out, side, 0.75)
+    return Workload([step], [Expectation(out, f + 0.75 * (rest - f), CLOSE)])
+
+
+@benchmark(96, 640)
+def trace_spheres(random: Generator, side: int) -> Workload:
+    count = 24
+    spheres = floats(random, count, 4) * np.array([4, 4, 2, 0.4], np.float32)
+    spheres += np.array([-2, -2, 4, 0.2], np.float32)
+    centres, radii, image = wide(spheres[:, :3]), wide(spheres[:, 3]), zeros(side, side)
+    y, x = np.indices((side, side)).reshape(2, -1) / side - 0.5
+    rays = np.stack([x, y, np.ones_like(x)], 1) / np.sqrt(x * x + y * y + 1)[:, None]
+    along = rays @ centres.T
+    inside = along**2 - (centres**2).sum(1) + radii**2
+    distances = np.where(inside < 0, 1e30, along - np.sqrt(np.abs(inside)))
+    hit, nearest = distances.argmin(1), distances.min(1)
+    lit = 0.2 + np.maximum((nearest * rays[:, 1] - centres[hit, 1]) / radii[hit], 0)
+    step = launch("trace_spheres", (side, side), (8, 8), spheres, count, image, side)
+    return Workload([step], [Expectation(image, np.where(nearest < 1e30, lit, 0.1), 1e-2, outliers=0.002)])
+
+
+@benchmark(16, 1024)
+def fft_shared(random: Generator, batch: int) -> Workload:
+    signals, out = floats(random, batch, 1024, low=-1), zeros(batch, 1024)
+    roots = np.exp(-2j * np.pi * np.arange(256) / 512).astype(np.complex64)
+    reference = np.fft.fft(wide(signals).view(np.complex128)).view(np.float64)
+    step = launch("fft_shared", batch * 256, 256, signals, roots, out)
+    return Workload([step], [Expectation(out, reference, CLOSE)])
+
+
+@benchmark(1_000, 40_000)
+def edit_distance(random: Generator, count: int) -> Workload:
+    length = 24
+    words, query = random.integers(0, 4, (count, length), np.uint8), random.integers(0, 4, length, np.uint8)
+    row = [np.full(count, j) for j in range(length + 1)]
+    for i in range(length):
+        above, row = row, [np.full(count, i + 1)]
+        for j in range(length):
+            changed = above[j] + (words[:, i] != query[j])
+            row.append(np.minimum(changed, np.minimum(above[j + 1], row[j]) + 1))
+    distances = np.zeros(count, np.int32)
+    step = launch("edit_distance", count, 128, words, query, distances, length, count)
+    return Workload([step], [Expectation(distances, row[-1])])
+
+
+@benchmark(1 << 11, 1 << 16)
+def crc32(random: Generator, count: int) -> Workload:
+    words = 24
+    records, sums = random.integers(0, 1 << 32, (count, words), np.uint32), np.zeros(count, np.uint32)
+    remainders = np.array([zlib.crc32(bytes([n]), 0xFFFFFFFF) ^ 0xFFFFFFFF for n in range(256)], np.uint32)
+    reference = np.array([zlib.crc32(record.tobytes()) for record in records])
+    step = launch("crc32", count, 256, records, remainders, sums, words)
+    return Workload([step], [Expectation(sums, reference)])
+
+
+@benchmark(150, 1500)
+def median_filter(random: Generator, side: int) -> Workload:
+    image, out = random.integers(0, 1 << 16, (side, side), np.uint16), np.zeros((side, side), np.uint16)
+    windows = sliding_window_view(np.pad(image, 1, "reflect"), (3, 3)).reshape(-1, 9)
+    step = launch("median_filter", (side, side), TILE, image, out, side)
+    return Workload([step], [Expectation(out, np.sort(windows)[:, 4])])
+
+
+@benchmark(16, 1024)
+def rotary_embedding(random: Generator, tokens: int) -> Workload:
+    heads, pairs = 12, 32
+    features, out = floats(random, tokens, heads, 2 * pairs, low=-1), zeros(tokens, heads, 2 * pairs)
+    positions = random.integers(0, 512, tokens, np.int32)
+    angles = positions[:, None, None] * 10000.0 ** (-np.arange(pairs) / pairs)
+    reference = (wide(features).view(np.complex128) * np.exp(1j * angles)).view(np.float64)
+    step = launch("rotary_embedding", tokens * 128, 128, features, positions, out, heads, pairs)
+    return Workload([step], [Expectation(out, reference, 1e-3)])
