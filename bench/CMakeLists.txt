@@ -1,4 +1,5 @@
-# Built only on request: the target `bench` has the CUDA side, and `opencl_worker` the peers' side.
+# Built only on request: the target `bench` has the kernels' CUDA side, `opencl_worker` the peers' side, and
+# `bench_programs` the whole programs, which only a timed run needs.
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
@@ -17,11 +18,16 @@ anywarp_nvcc("${CMAKE_CURRENT_BINARY_DIR}/cuda_kernels.o" "${CMAKE_CURRENT_BINAR
 add_library(bench_worker OBJECT EXCLUDE_FROM_ALL workers/worker.cpp)
 add_executable(cuda_worker EXCLUDE_FROM_ALL workers/cuda.cpp "${CMAKE_CURRENT_BINARY_DIR}/cuda_kernels.o")
 target_link_libraries(cuda_worker PRIVATE bench_worker external::cudart)
+add_custom_target(bench DEPENDS cuda_worker)
 
-anywarp_nvcc("${CMAKE_CURRENT_BINARY_DIR}/empty" start_up/empty.cu)
-anywarp_nvcc("${CMAKE_CURRENT_BINARY_DIR}/one_kernel" start_up/one_kernel.cu)
-add_custom_target(bench DEPENDS cuda_worker "${CMAKE_CURRENT_BINARY_DIR}/empty"
-                                "${CMAKE_CURRENT_BINARY_DIR}/one_kernel")
+file(GLOB sources CONFIGURE_DEPENDS programs/*.cu)
+set(programs "")
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  list(APPEND programs "${CMAKE_CURRENT_BINARY_DIR}/${name}")
+  anywarp_nvcc("${CMAKE_CURRENT_BINARY_DIR}/${name}" "${source}" -O3)
+endforeach()
+add_custom_target(bench_programs DEPENDS ${programs})
 
 find_package(OpenCL REQUIRED)
 add_executable(opencl_worker EXCLUDE_FROM_ALL workers/opencl.cpp)

@@ -12,9 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from . import held_aside  # noqa: F401 (it adds to BENCHMARKS)
+from .baselines import BASELINES
 from .benchmarks import BENCHMARKS
+from .chart import draw
 from .measure import Contender, Race, time_start_up
-from .report import Report
+from .report import Report, comparison_table
+from .worker import WorkerError
 from .workload import Workload, launch
 
 KERNELS = Path(__file__).resolve().parent.parent / "kernels"
@@ -42,6 +45,7 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--rounds", type=int, default=7, help="samples for each median (default 7)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results there")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the kernels' ratios there, as SVG")
     parser.add_argument(
         "--programs", type=Path, required=True, metavar="FOLDER", help="where the workers were built"
     )
@@ -55,7 +59,7 @@ def parse_options() -> argparse.Namespace:
             help="a contender, and the words that run a program on it; the first is compared with the rest",
         )
     options = parser.parse_args()
-    known = [benchmark.name for benchmark in BENCHMARKS] + list(OVERHEADS)
+    known = [benchmark.name for benchmark in BENCHMARKS] + [*OVERHEADS, *BASELINES]
     if options.list:
         print("\n".join(known))
         parser.exit()
@@ -65,6 +69,8 @@ def parse_options() -> argparse.Namespace:
     labels = [label for label, _ in options.cuda + options.opencl]
     if not labels or len(set(labels)) < len(labels):
         parser.error("give --cuda or --opencl at least once, each with a label of its own")
+    if options.chart and len(labels) < 2:
+        parser.error("--chart needs a second contender")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
     options.chosen = [name for name in known if any(part in name for part in options.names or [""])]
@@ -113,6 +119,16 @@ def run_launches(options: argparse.Namespace, contenders: list[Contender], repor
     report.failures += race.failures
 
 
+def run_baselines(options: argparse.Namespace, subject: Contender, report: Report) -> None:
+    for name in (name for name in BASELINES if name in options.chosen):
+        try:
+            report.comparisons += BASELINES[name](subject, options.programs, options.rounds)
+        except WorkerError as error:
+            report.failures.append(f"{name} on {subject.name}: {error}")
+    if report.comparisons:
+        print(comparison_table(subject.name, report.comparisons))
+
+
 def run(options: argparse.Namespace, contenders: list[Contender]) -> Report:
     report = Report([contender.name for contender in contenders])
     # The empty kernel comes first, so that no compile time includes the compiler's own start.
@@ -136,6 +152,8 @@ def run(options: argparse.Namespace, contenders: list[Contender]) -> Report:
         print(report.heading("Overhead"))
         for title, times in report.overheads.items():
             print(report.row(title, times))
+    if drivers and not options.check:
+        run_baselines(options, drivers[0], report)
     report.devices = {contender.name: contender.device for contender in contenders if contender.device}
     return report
 
@@ -161,6 +179,8 @@ def main() -> int:
         print(f"- **Failed:** {failure}")
     if options.json:
         options.json.write_text(report.to_json() + "\n")
+    if options.chart:
+        options.chart.write_text(draw(report))
     return 1 if report.failures else 0
 
 

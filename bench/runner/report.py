@@ -2,8 +2,9 @@
 
 import json
 import statistics
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
+from .baselines import Comparison
 from .measure import Times
 
 BEST = "best peer"
@@ -18,6 +19,7 @@ class Report:
     kernels: dict[str, Times] = field(default_factory=dict)
     compiles: dict[str, Times] = field(default_factory=dict)
     overheads: dict[str, Times] = field(default_factory=dict)
+    comparisons: list[Comparison] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     without_twin: set[str] = field(default_factory=set)
     held_aside: set[str] = field(default_factory=set)
@@ -56,9 +58,7 @@ class Report:
         return means
 
     def heading(self, title: str) -> str:
-        columns = self.names + [f"vs {peer}" for peer in self.peers]
-        rule = table_row(":" + "-" * 35, ["-" * 11 + ":"] * len(columns))
-        return f"\n{table_row(title, columns)}\n{rule}"
+        return table_heading(title, self.names + [f"vs {peer}" for peer in self.peers])
 
     def row(self, title: str, times: Times) -> str:
         cells = [format_time(times[name]) if name in times else "-" for name in self.names]
@@ -84,6 +84,7 @@ class Report:
                 "geometric_means": self.means(),
                 "cold_compiles": section(self.compiles),
                 "overheads": section(self.overheads),
+                "comparisons": [asdict(each) for each in self.comparisons],
                 "failures": self.failures,
             },
             indent=2,
@@ -91,6 +92,20 @@ class Report:
 
     def _ratio_cells(self, ratios: dict[str, float]) -> list[str]:
         return [f"{ratios[peer]:#.3g}x" if peer in ratios else "-" for peer in self.peers]
+
+
+def comparison_table(subject: str, comparisons: list[Comparison]) -> str:
+    rows = [table_heading("Against a baseline", [subject, "Baseline", "Ratio", "Which is"])]
+    for each in comparisons:
+        sides = (each.ours, each.baseline)
+        cells = [format_time(side) if each.unit == "seconds" else f"{side / 1e6:.1f} MB" for side in sides]
+        rows.append(table_row(each.title, [*cells, f"{each.baseline / each.ours:#.3g}x", each.against]))
+    return "\n".join(rows)
+
+
+def table_heading(title: str, columns: list[str]) -> str:
+    rule = table_row(":" + "-" * 35, ["-" * 11 + ":"] * len(columns))
+    return f"\n{table_row(title, columns)}\n{rule}"
 
 
 def table_row(title: str, cells: list[str]) -> str:
