@@ -37,7 +37,7 @@ constexpr auto kinds = std::to_array<Kind>({
     {"executable graph", CUDA_ERROR_INVALID_VALUE},
     {"array"},
     {"mipmapped array"},
-    {"texture or surface reference"},
+    {"texture or surface reference", CUDA_ERROR_INVALID_VALUE},
     {"memory pool", CUDA_ERROR_INVALID_VALUE},
     {"physical memory", CUDA_ERROR_INVALID_VALUE},
     {"user object", CUDA_ERROR_INVALID_VALUE},

@@ -90,7 +90,7 @@ Recorder::Step Recorder::begin_step(double seconds, uint64_t staged_bytes) {
   return {batch.commands,
           {batch.staging.handle.get(), offset, batch.staging.mapped + offset},
           batch.staging.address + offset,
-          batch.status.address};
+          status_.address};
 }
 
 void Recorder::measure(const Kernel& kernel, double seconds_per_block) {
@@ -112,9 +112,11 @@ void Recorder::finish() {
   current_ = 0;
 }
 
-void Recorder::create(Batch& batch) const {
-  batch.status = context_.allocate(sizeof(spirv::Status), Placement::Host);
-  new (batch.status.mapped) spirv::Status;
+void Recorder::create(Batch& batch) {
+  if (!status_.handle) {
+    status_ = context_.allocate(sizeof(spirv::Status), Placement::Host);
+    new (status_.mapped) spirv::Status;
+  }
   batch.fence = context_.create(vk().CreateFence, vk().DestroyFence,
                                 VkFenceCreateInfo{VK_STRUCTURE_TYPE_FENCE_CREATE_INFO});
   batch.timestamps = context_.create(vk().CreateQueryPool, vk().DestroyQueryPool,
@@ -157,7 +159,7 @@ void Recorder::retire(Batch& batch) {
   if (!batch.is_submitted) return;
   wait(batch);
   batch.is_submitted = false;
-  check_status(batch);
+  check_status();
   if (!batch.estimates.empty()) learn(batch);
   for (const device::Copy& copy : batch.copies) device::HostQueue().copy(copy);
   batch.copies.clear();
@@ -183,9 +185,15 @@ void Recorder::wait(const Batch& batch) const {
   check(vk().ResetFences(context_.device(), 1, &fence), "finish its work");
 }
 
-void Recorder::check_status(const Batch& batch) const {
-  const spirv::Fault fault = reinterpret_cast<const spirv::Status*>(batch.status.mapped)->fault;
-  if (fault != spirv::Fault::None) spirv::check_fault(fault, kernel_names(batch.estimates));
+void Recorder::check_status() const {
+  const spirv::Fault fault = std::atomic_ref(reinterpret_cast<spirv::Status*>(status_.mapped)->fault);
+  if (fault == spirv::Fault::None) return;
+  std::vector<std::pair<const Kernel*, double>> suspects;
+  for (const Batch& batch : batches_) {
+    if (batch.is_submitted) wait_for_fence(batch);  // Their memory is about to be let go.
+    suspects.insert(suspects.end(), batch.estimates.begin(), batch.estimates.end());
+  }
+  spirv::check_fault(fault, kernel_names(suspects));
 }
 
 // The kernels of a batch share its error. An estimate falls only so fast, since a grid's first blocks may be

@@ -44,7 +44,6 @@ class Recorder {
     VkCommandBuffer commands = VK_NULL_HANDLE;
     Owned<VkFence> fence;
     Owned<VkQueryPool> timestamps;
-    Buffer status;
     Buffer staging;
     bool is_submitted = false;
     unsigned steps = 0;
@@ -55,16 +54,17 @@ class Recorder {
   };
 
   void guarded(const std::function<void()>& action);
-  void create(Batch& batch) const;
+  void create(Batch& batch);
   void begin(Batch& batch) const;
   void submit();
   void retire(Batch& batch);
   VkResult wait_for_fence(const Batch& batch) const;
   void wait(const Batch& batch) const;
   void learn(const Batch& batch) const;
-  void check_status(const Batch& batch) const;
+  void check_status() const;
 
   const Context& context_;
+  Buffer status_;  // One for all batches, since a block may wait for one that failed in an earlier batch.
   std::array<Batch, 3> batches_;
   size_t current_ = 0;
   std::optional<Error> failure_;

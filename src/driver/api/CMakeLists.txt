@@ -9,8 +9,9 @@ endif()
 add_custom_command(
   OUTPUT "${generated}" "${exports}"
   COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}" "-DHEADERS=${cuda_headers_INCLUDE_DIR}"
-          "-DSOURCE=${generated}" "-DEXPORTS=${exports}" -P "${CMAKE_CURRENT_SOURCE_DIR}/EntryPoints.cmake"
-  DEPENDS EntryPoints.cmake ${sources} "${cuda_headers_INCLUDE_DIR}/cuda.h"
+          "-DSOURCE=${generated}" "-DEXPORTS=${exports}" "-DCOVERAGE=${CMAKE_CURRENT_BINARY_DIR}/coverage.md"
+          -P "${CMAKE_CURRENT_SOURCE_DIR}/EntryPoints.cmake"
+  DEPENDS EntryPoints.cmake absent.txt ${sources} "${cuda_headers_INCLUDE_DIR}/cuda.h"
   COMMENT "Listing the driver's entry points"
   VERBATIM)
 set_source_files_properties("${generated}" PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)

@@ -1,7 +1,9 @@
 # Writes what follows from NVIDIA's headers and from the functions that this folder defines:
 #   SOURCE   a definition of every other function, and the table that cuGetProcAddress searches;
-#   EXPORTS  the linker's list of visible symbols.
-# A per-thread-stream variant calls its plain function; anything else reports that it is not supported.
+#   EXPORTS  the linker's list of visible symbols;
+#   COVERAGE the tables of docs/driver-api.md.
+# A per-thread-stream variant calls its plain function; anything else must match a line of absent.txt, which
+# names the feature that it belongs to, and reports that.
 cmake_minimum_required(VERSION 3.25)
 
 function(preprocess result)
@@ -27,6 +29,24 @@ foreach(source IN LISTS sources)
   endforeach()
 endforeach()
 
+file(STRINGS "${CMAKE_CURRENT_LIST_DIR}/absent.txt" absences)
+macro(find_absence name plain)
+  set(feature)
+  foreach(absence IN LISTS absences)
+    string(REGEX MATCH "^([^|]+)\\|(.*)" whole "${absence}")
+    set(candidate "${CMAKE_MATCH_1}")
+    if(NOT feature AND "${plain}" MATCHES "${CMAKE_MATCH_2}")
+      set(feature "${candidate}")
+    endif()
+  endforeach()
+  if(NOT feature)
+    message(FATAL_ERROR "Define ${plain}, or add its feature to absent.txt.")
+  endif()
+  string(MAKE_C_IDENTIFIER "${feature}" key)
+  list(APPEND absent_${key} ${plain})
+  set(body "return not_supported(\"${name}\", \"${feature}\");")
+endmacro()
+
 # A family is the versions of one function for one kind of default stream: cuMemcpyHtoD_ptds, for example.
 foreach(declaration IN LISTS declarations)
   string(REGEX MATCH "(cu[A-Za-z0-9_]+) *\\((.*)\\)" whole "${declaration}")
@@ -45,12 +65,13 @@ foreach(declaration IN LISTS declarations)
   list(APPEND symbols_${family} ${plain})
 
   if(defined_${name})
+    list(APPEND present ${plain})
     continue()
   elseif(defined_${plain})
     string(REGEX REPLACE "[^,]*[ *]([A-Za-z0-9_]+) *(,|$)" "\\1\\2" arguments "${parameters}")
     set(body "const PerThreadDefaultStream scope; return ${plain}(${arguments});")
   else()
-    set(body "return not_supported(\"${name}\");")
+    find_absence(${name} ${plain})
   endif()
   string(APPEND functions "CUresult ${name}(${parameters}) { ${body} }\n")
 endforeach()
@@ -60,8 +81,8 @@ endforeach()
 foreach(name cuGLGetDevices_v2 cuGraphicsGLRegisterImage cuD3D11GetDevice cuD3D11GetDevices
              cuGraphicsD3D11RegisterResource)
   list(APPEND names ${name})
-  string(APPEND functions "extern \"C\" [[gnu::visibility(\"default\")]] CUresult ${name}() "
-                          "{ return not_supported(\"${name}\"); }\n")
+  find_absence(${name} ${name})
+  string(APPEND functions "extern \"C\" [[gnu::visibility(\"default\")]] CUresult ${name}() { ${body} }\n")
 endforeach()
 
 foreach(typedef IN LISTS typedefs)
@@ -118,3 +139,36 @@ if(EXPORTS MATCHES "\\.def$")
 else()
   file(WRITE "${EXPORTS}" "{\nglobal:\n  ${symbols};\nlocal:\n  *;\n};\n")
 endif()
+
+# One row of a table: the functions of a list, without their versions.
+function(add_row label functions)
+  list(TRANSFORM functions REPLACE "_v[0-9]+$" "")
+  list(REMOVE_DUPLICATES functions)
+  list(SORT functions)
+  list(LENGTH functions count)
+  list(JOIN functions "`, `" text)
+  if(count GREATER 0)
+    set(page "${page}| ${label} | ${count} | `${text}` |\n" PARENT_SCOPE)
+  endif()
+endfunction()
+
+set(page "## Absent\n\n| Feature | Count | Functions |\n|---|--:|---|\n")
+foreach(absence IN LISTS absences)
+  string(REGEX MATCH "^[^|]+" feature "${absence}")
+  string(MAKE_C_IDENTIFIER "${feature}" key)
+  add_row("${feature}" "${absent_${key}}")
+endforeach()
+string(APPEND page "\n## Implemented\n\n| Group | Count | Functions |\n|---|--:|---|\n")
+foreach(group IN ITEMS "Devices|^cuDevice" "Contexts|^cuCtx" "Modules and linking|^cu(Module|Library|Link)"
+                       "Copies and fills|^cuMem(cpy|set)" "Memory|^cu(Mem|Pointer|Ipc)" "Streams and events|^cu(Stream|Event|Thread)"
+                       "Kernels|^cu(Func|Kernel|Launch|Param|Occupancy)" "Graphs|^cu(Graph|UserObject)"
+                       "Arrays and textures|^cu(Array|Mipmapped|Tex|Surf)" "The driver itself|^cu")
+  string(REGEX MATCH "^([^|]+)\\|(.*)" whole "${group}")
+  set(label "${CMAKE_MATCH_1}")
+  set(pattern "${CMAKE_MATCH_2}")
+  set(members ${present})
+  list(FILTER members INCLUDE REGEX "${pattern}")
+  list(FILTER present EXCLUDE REGEX "${pattern}")
+  add_row("${label}" "${members}")
+endforeach()
+file(WRITE "${COVERAGE}" "${page}")

@@ -46,11 +46,12 @@ CUresult store_text(CUresult result, const char* ResultText::* which, const char
 
 }  // namespace
 
-CUresult anywarp::driver::not_supported(const char* name) noexcept {
+CUresult anywarp::driver::not_supported(const char* name, const char* feature) noexcept {
   return early_call(
-      [] {
+      [&] {
         refuse(CUDA_ERROR_NOT_SUPPORTED,
-               "this function is not supported. Turn off the program's use of it, if it has a way.");
+               "this function is not supported ({}). Turn off the program's use of it, if it has a way.",
+               feature);
       },
       name);
 }

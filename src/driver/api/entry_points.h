@@ -19,6 +19,6 @@ struct EntryPoint {
 std::span<const EntryPoint> entry_points();
 
 // The body of each function that no file of this folder defines.
-CUresult not_supported(const char* name) noexcept;
+CUresult not_supported(const char* name, const char* feature) noexcept;
 
 }  // namespace anywarp::driver

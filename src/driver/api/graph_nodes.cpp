@@ -43,13 +43,20 @@ CUresult add(CUgraphNode* node, const Position& position, Parameters parameters,
 
 template <typename Parameters>
 CUresult set(CUgraphNode node, Parameters parameters, const char* name = __builtin_FUNCTION()) {
-  return api_call([&] { set_parameters(Node::from(node)->work, read(parameters)); }, name);
+  return api_call(
+      [&] {
+        Work& work = Node::from(node)->work;
+        set_parameters(work, read(parameters));
+      },
+      name);
 }
 
 template <typename Parameters>
 CUresult set(CUgraphExec executable, CUgraphNode node, Parameters parameters,
              const char* name = __builtin_FUNCTION()) {
-  return api_call([&] { ExecutableGraph::from(executable)->set_parameters(node, read(parameters)); }, name);
+  return api_call(
+      [&] { ExecutableGraph::from(executable)->set_parameters(node, [&] { return read(parameters); }); },
+      name);
 }
 
 template <typename Kind>

@@ -266,9 +266,10 @@ void ExecutableGraph::launch(Stream& stream) {
   last_launch_ = stream.mark();
 }
 
-void ExecutableGraph::set_parameters(CUgraphNode original, Work work) {
+void ExecutableGraph::set_parameters(CUgraphNode original, const std::function<Work()>& read) {
   const std::scoped_lock guard(mutex_);
   Node& node = instance_of(original);
+  Work work = read();
   if (const auto* child = std::get_if<work::Child>(&work)) {
     if (copy_parameters(*node.as<work::Child>().graph, *child->graph).result == CU_GRAPH_EXEC_UPDATE_SUCCESS)
       return;

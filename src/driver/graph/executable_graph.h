@@ -17,7 +17,7 @@ class ExecutableGraph : public Handled<ExecutableGraph, CUgraphExec, HandleKind:
   void launch(Stream& stream);
 
   // These name a node by the one that it was instantiated from, and affect only later launches.
-  void set_parameters(CUgraphNode original, Work work);
+  void set_parameters(CUgraphNode original, const std::function<Work()>& read);
   void set_enabled(CUgraphNode original, bool is_enabled);
   bool is_enabled(CUgraphNode original);
   // Takes every node's parameters from a graph of the same shape, or else changes nothing.

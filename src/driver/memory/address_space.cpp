@@ -71,10 +71,9 @@ void require_multiple(uint64_t number, uint64_t unit, const char* what) {
 
 std::shared_ptr<const device::Pages> create_pages(Device& device, uint64_t bytes) {
   require_multiple(bytes, mapping_granularity, "size");
-  if (bytes > device.properties().memory_bytes)
-    refuse(CUDA_ERROR_OUT_OF_MEMORY, "{} bytes do not fit in {}. Ask for less.", bytes,
-           device.properties().name);
-  return device.backend().create_pages(bytes);
+  const auto claim = claim_bytes(device, bytes);
+  return {device.backend().create_pages(bytes).release(),
+          [claim](const device::Pages* pages) { delete pages; }};
 }
 
 // Compression is a wish, and the program asks whether it was granted.
@@ -97,10 +96,7 @@ PhysicalMemory::PhysicalMemory(uint64_t size, const CUmemAllocationProp& wanted)
     : device(device_for(wanted)),
       bytes(size),
       properties(as_granted(wanted)),
-      pages(create_pages(device, size)) {
-  device.allocated_bytes += size;
-  accounting_ = on_release([&owner = device, size] { owner.allocated_bytes -= size; });
-}
+      pages(create_pages(device, size)) {}
 
 PhysicalMemory::PhysicalMemory(ImportedPages imported)
     : device(imported.device),

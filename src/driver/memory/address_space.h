@@ -29,7 +29,6 @@ class PhysicalMemory : public Handled<PhysicalMemory, void*, HandleKind::Physica
  private:
   std::atomic<int64_t> references_ = 1;
   std::atomic<int64_t> mappings_ = 0;
-  std::shared_ptr<const void> accounting_;
 };
 
 // The device that such memory is made on. Throws if there can be none.

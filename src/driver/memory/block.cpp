@@ -5,6 +5,7 @@
 
 #include "driver/result.h"
 #include "support/bits.h"
+#include "support/error.h"
 #include "support/os/reservation.h"
 
 namespace anywarp::driver {
@@ -21,13 +22,11 @@ void release_quietly(const std::function<void()>& release) noexcept {
 }
 
 Block from_device(Device& supplier, uint64_t bytes, device::MemoryKind kind) {
+  std::shared_ptr<const void> claim =
+      kind == device::MemoryKind::Device ? claim_bytes(supplier, bytes) : nullptr;
   const Address address = supplier.backend().allocate(bytes, kind);
-  const uint64_t counted = kind == device::MemoryKind::Device ? bytes : 0;
-  supplier.allocated_bytes += counted;
-  return {address, bytes, on_release([=, &supplier] {
-            supplier.allocated_bytes -= counted;
-            supplier.backend().free(address);
-          })};
+  return {address, bytes,
+          on_release([&supplier, address, claim = std::move(claim)] { supplier.backend().free(address); })};
 }
 
 // CUDA lets every device use pinned memory. The host's devices reach a GPU's, but one GPU does not reach
@@ -60,12 +59,25 @@ std::shared_ptr<const void> on_release(std::function<void()> release) {
   return std::make_shared<Owner>(std::move(release));
 }
 
+// A Vulkan driver may go on past its memory, by paging to the host's at a crawl.
+std::shared_ptr<const void> claim_bytes(Device& device, uint64_t bytes) {
+  const uint64_t all = device.properties().memory_bytes;
+  uint64_t used = device.allocated_bytes;
+  do {
+    if (bytes > all - used) {
+      fail(ErrorKind::OutOfMemory, "{} bytes do not fit in {}, which has {} left of {}. Ask for less.", bytes,
+           device.properties().name, all - used, all);
+    }
+  } while (!device.allocated_bytes.compare_exchange_weak(used, used + bytes));
+  return on_release([&device, bytes] { device.allocated_bytes -= bytes; });
+}
+
 Block obtain_block(Device& device, uint64_t bytes, MemoryUse use, uint64_t alignment) {
   if (bytes == 0) refuse(CUDA_ERROR_INVALID_VALUE, "the size is zero. Ask for at least one byte.");
   const bool on_device = use == MemoryUse::Device;
   // Far above any real memory, and low enough that no rounding of a size can wrap.
   constexpr uint64_t largest_bytes = uint64_t{1} << 47;
-  if (bytes > (on_device ? device.properties().memory_bytes : largest_bytes)) {
+  if (bytes > largest_bytes) {
     refuse(CUDA_ERROR_OUT_OF_MEMORY, "{} bytes do not fit in {}, which has {}. Ask for less.", bytes,
            device.properties().name, device.properties().memory_bytes);
   }

@@ -16,6 +16,9 @@ struct Block {
   std::shared_ptr<const void> owner;
 };
 
+// Counts bytes against a device's memory for as long as the result lives. Throws if they do not fit.
+std::shared_ptr<const void> claim_bytes(Device& device, uint64_t bytes);
+
 // Throws if the size is zero or does not fit.
 Block obtain_block(Device& device, uint64_t bytes, MemoryUse use, uint64_t alignment = 1);
 

@@ -2,6 +2,12 @@ set(machine_code "${CMAKE_CURRENT_BINARY_DIR}/machine_code.o")
 anywarp_nvcc("${machine_code}" machine_code.cu -c -gencode arch=compute_75,code=sm_75)
 
 anywarp_cuda_test(driver_api setup_test.cpp memory_test.cpp stream_test.cpp module_test.cpp graph_test.cpp)
+anywarp_cuda_test(memory pool_test.cpp mapping_test.cpp fault_test.cpp stress_test.cpp)
+anywarp_register_cuda_test(cuda.memory.vulkan_pieces cuda_memory_test vulkan
+                           validate,vulkan-pieces,without-memory_export)
+set_property(TEST cuda.memory.vulkan_pieces APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=*Memory.*-*Graph*")
+anywarp_register_cuda_test(cuda.memory.vulkan_without_import cuda_memory_test vulkan validate,without-host_import)
+set_property(TEST cuda.memory.vulkan_without_import APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=Registered*")
 anywarp_cuda_test(runtime_api runtime_test.cpp runtime_kernels.cu "${machine_code}" NVCC_OPTIONS -arch=sm_75)
 
 # The same tests under the shared runtime, with a default stream for each thread.
@@ -11,7 +17,7 @@ target_compile_definitions(cuda_per_thread_test PRIVATE CUDA_API_PER_THREAD_DEFA
 add_dependencies(cuda_per_thread_test cuda_runtime_api_test) # One rule makes the object that both link.
 
 anywarp_cuda_test(grid grid_test.cpp grid_kernels.cu)
-anywarp_cuda_test(two_devices two_devices_test.cpp DEVICES cpu,vulkan vulkan,interpreter:32)
+anywarp_cuda_test(two_devices two_devices_test.cpp DEVICES cpu,vulkan vulkan,interpreter:32 cpu,cpu)
 
 # Vulkan's loader lists a driver's devices once for each file that names it.
 set(second_driver "${CMAKE_CURRENT_BINARY_DIR}/second_driver.json")
@@ -23,3 +29,14 @@ set_property(TEST cuda.two_gpus.vulkan:0,vulkan:1 APPEND
 add_test(NAME cuda.exports
          COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DLIBRARY=$<TARGET_FILE:cuda>"
                  "-DHEADER=${cuda_headers_INCLUDE_DIR}/cuda.h" -P "${CMAKE_CURRENT_SOURCE_DIR}/Exports.cmake")
+
+set(derived "${PROJECT_BINARY_DIR}/src/driver/api")
+add_test(NAME cuda.coverage COMMAND "${CMAKE_COMMAND}" "-DPAGE=${PROJECT_SOURCE_DIR}/docs/driver-api.md"
+                                    "-DTABLES=${derived}/coverage.md" -P "${CMAKE_CURRENT_SOURCE_DIR}/Coverage.cmake")
+
+find_program(ANYWARP_PYTHON python3 REQUIRED)
+add_test(NAME cuda.handles COMMAND "${ANYWARP_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/handles_test.py"
+                                   "${cuda_headers_INCLUDE_DIR}/cuda.h" "${derived}/derived_entry_points.cpp")
+set_tests_properties(
+  cuda.handles PROPERTIES ENVIRONMENT
+  "ANYWARP_DEVICE=interpreter;ANYWARP_LOG=off;ANYWARP_CACHE=${PROJECT_BINARY_DIR}/tests/cache;LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/lib/anywarp")

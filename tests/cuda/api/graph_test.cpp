@@ -353,8 +353,7 @@ TEST_F(AnywarpGraphs, RefuseWhatIsMalformed) {
                  [&] { return cuGraphRemoveDependencies(graph, &second, &first, nullptr, 1); });
   expect_invalid("no such node", [&] { return cuGraphNodeSetEnabled(instantiate(clone), first, 0); });
   CUgraphNodeParams conditional = {.type = CU_GRAPH_NODE_TYPE_CONDITIONAL};
-  expect_refusal(CUDA_ERROR_NOT_SUPPORTED, "type 13",
-                 [&] { return cuGraphAddNode(&node, graph, nullptr, nullptr, 0, &conditional); });
+  expect_invalid("0 bodies", [&] { return cuGraphAddNode(&node, graph, nullptr, nullptr, 0, &conditional); });
   EXPECT_EQ(list(cuGraphGetNodes, graph).size(), 2);
 
   check(cuGraphAddDependencies(graph, &second, &first, nullptr, 1));

@@ -47,6 +47,40 @@ TEST_F(AnywarpTwoDevices, PassDataAndEventsBothWays) {
   check(cuLibraryUnload(library));
 }
 
+TEST_F(AnywarpTwoDevices, ReachEachOthersMemoryOnlyIfTheyArePeers) {
+  int are_peers = 0;
+  check(cuDeviceCanAccessPeer(&are_peers, 1, 0));
+  EXPECT_EQ(are_peers != 0, std::string_view(std::getenv("ANYWARP_DEVICE")) == "cpu,cpu");
+  EXPECT_EQ(cuCtxEnablePeerAccess(context, 0),
+            are_peers != 0 ? CUDA_SUCCESS : CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
+  if (are_peers == 0) return;
+  EXPECT_EQ(cuCtxEnablePeerAccess(context, 0), CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED);
+  check(cuCtxSetCurrent(context));
+  const CUdeviceptr here = upload(std::vector{4U});
+  check(cuCtxSetCurrent(second));
+  check(append_digit(load_function(append_digit_ptx, "append_digit"), here, 2));
+  EXPECT_EQ(value_at(here), 42);
+  check(cuCtxDisablePeerAccess(context));
+}
+
+TEST_F(AnywarpTwoDevices, WaitForAllOfEachOthersWork) {
+  const CUdeviceptr there = zeros(1);
+  CUstream early = make_stream(CU_STREAM_NON_BLOCKING);
+  check(cuCtxSetCurrent(context));
+  CUevent event = make_event();
+  Gate gate(make_stream(CU_STREAM_NON_BLOCKING));
+  check(cuCtxRecordEvent(context, event));
+  check(cuCtxWaitEvent(second, event));
+  check(cuCtxSetCurrent(second));
+  CUstream late = make_stream(CU_STREAM_NON_BLOCKING);
+  for (CUstream stream : {early, late}) check(cuMemsetD32Async(there, 1, 1, stream));
+  std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  for (CUstream stream : {early, late}) EXPECT_EQ(cuStreamQuery(stream), CUDA_ERROR_NOT_READY);
+  gate.open();
+  check(cuCtxSynchronize());
+  EXPECT_EQ(value_at(there), 1);
+}
+
 TEST_F(AnywarpTwoDevices, CopyMoreThanIsStagedAtOnce) {
   std::vector<unsigned> values(5'000'000);
   for (size_t index = 0; index < values.size(); ++index) values[index] = index;

@@ -8,7 +8,7 @@ namespace {
 using AnywarpTwoGpus = InContext;
 
 // The pointer comes from memory, where no check of the launch's arguments would see it.
-TEST_F(AnywarpTwoGpus, ReportTheUseOfEachOthersPinnedMemory) {
+TEST_F(AnywarpTwoGpus, SharePinnedMemory) {
   void* pinned = nullptr;
   check(cuMemAllocHost(&pinned, 4));
   *static_cast<unsigned*>(pinned) = 7;
@@ -25,11 +25,9 @@ TEST_F(AnywarpTwoGpus, ReportTheUseOfEachOthersPinnedMemory) {
                                       "clear");
   CUdeviceptr table = upload(std::vector{reinterpret_cast<CUdeviceptr>(pinned)});
   void* parameters[] = {&table};
-  expect_refusal(CUDA_ERROR_ILLEGAL_ADDRESS, "several GPUs", [&] {
-    check(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, parameters, nullptr));
-    return cuCtxSynchronize();
-  });
-  EXPECT_EQ(*static_cast<unsigned*>(pinned), 7);
+  check(cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, parameters, nullptr));
+  check(cuCtxSynchronize());
+  EXPECT_EQ(*static_cast<unsigned*>(pinned), 0);
   check(cuCtxDestroy(second));
 }
 

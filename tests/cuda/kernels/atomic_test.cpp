@@ -31,7 +31,11 @@ std::vector<Place> places() {
 void add_atomic(Cases& cases, const Place& place, const string& operation, unsigned width,
                 const Reference& update, Numbers numbers = Numbers::Integers) {
   const string orders[] = {"", ".relaxed", ".release", ".acquire", ".acq_rel"};
-  const string scopes[] = {"", ".cta", ".gpu", ".sys"};
+  // A lock stands in for 64-bit atomics only within the device.
+  const char* const switches = std::getenv("ANYWARP_DEBUG");
+  const bool has_lock =
+      switches != nullptr && std::string_view(switches).contains("without-global_atomics64");
+  const string scopes[] = {"", ".cta", ".gpu", has_lock ? ".gpu" : ".sys"};
   const size_t turn = cases.size() / 2;
   const bool exchanges = operation.starts_with(".cas") || operation.starts_with(".exch");
   const bool is_reduction = !exchanges && turn % 5 < 3 && turn % 2 == 0;

@@ -1,6 +1,7 @@
 // PTX that compilers seldom write: irreducible loops, branch tables, odd ways to pass and to address.
 
 #include <array>
+#include <chrono>
 #include <functional>
 
 #include "cuda/support/cuda_test.h"
@@ -187,6 +188,40 @@ TEST(AnywarpHandwrittenPtx, WideAccessesOfLaterTargets) {
       mov.b64 {r0, r1}, w1; mov.b64 {r2, r3}, w2;
       mad.lo.u32 result, r0, r1, r3;)",
       [](uint32_t id) { return id * 8 + 6; }, "sm_100");
+}
+
+TEST(HandwrittenPtx, AFunctionHasItsOwnConstantAndGlobalVariables) {
+  expect_results("", R"(
+      { .const .u32 table[2] = {10, 20};
+        mov.u64 w0, table; and.b32 r0, id, 1; mad.wide.u32 w0, r0, 4, w0; ld.const.u32 r1, [w0]; }
+      { .global .u32 table = 3;
+        ld.global.u32 r2, [table]; }
+      add.u32 result, r1, r2;)",
+                 [](uint32_t id) { return id % 2 * 10 + 13; });
+}
+
+// A fast device clock would end the wait early, and one that restarts would lose the order of the launches.
+TEST(HandwrittenPtx, TheGlobalTimerCountsNanosecondsAcrossLaunches) {
+  const PtxModule module(R"(.version 7.0
+    .target sm_75
+    .address_size 64
+    .visible .entry wait(.param .u64 times) {
+      .reg .b64 start, now, passed, place; .reg .pred p;
+      mov.u64 start, %globaltimer;
+    again:
+      mov.u64 now, %globaltimer; sub.u64 passed, now, start; setp.lt.u64 p, passed, 20000000;
+      @p bra again;
+      ld.param.u64 place, [times];
+      st.global.v2.u64 [place], {start, now};
+    })");
+  const DeviceArray<uint64_t> times(4);
+  const auto before = std::chrono::steady_clock::now();
+  module.launch("wait", 1, 1, times.data());
+  module.launch("wait", 1, 1, times.data() + 2);
+  const std::vector<uint64_t> found = times.read();
+  const std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - before;
+  EXPECT_GE(found[2], found[1]);
+  EXPECT_LE(found[3] - found[0], elapsed.count());
 }
 
 TEST(HandwrittenPtx, LanesFollowFromTheThreadIndex) {

@@ -8,3 +8,6 @@ anywarp_cuda_test(algorithms algorithms_test.cpp algorithms.cu EVERY_WIDTH NVCC_
 set(slow cuda.algorithms.vulkan cuda.algorithms.vulkan_4 cuda.warps.vulkan_4 cuda.progress.vulkan_4)
 set_property(TEST ${slow} APPEND PROPERTY ENVIRONMENT GALLIVM_PERF=nopt)
 set_property(TEST ${slow} PROPERTY COST 100)
+
+anywarp_register_cuda_test(cuda.progress.vulkan_without_clock cuda_progress_test vulkan validate,without-device_clock)
+set_property(TEST cuda.progress.vulkan_without_clock APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=*Clocks*")

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "device/host/host_device.h"
 #include "unit/refusal.h"
 
 namespace anywarp::device {
@@ -11,20 +12,13 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-class NamedDevice : public Device {
+class NamedDevice : public HostDevice {
  public:
-  explicit NamedDevice(std::string id) : properties_{.id = std::move(id)} {}
-  const Properties& properties() const override { return properties_; }
-  Address allocate(uint64_t, MemoryKind) override { return 0; }
-  void free(Address) override {}
+  explicit NamedDevice(std::string id) : HostDevice(std::move(id), "") {}
   std::unique_ptr<Executable> compile(const compiler::Program&, std::string_view,
                                       compiler::Variant) override {
     return {};
   }
-  std::unique_ptr<Queue> make_queue() override { return {}; }
-
- private:
-  Properties properties_;
 };
 
 Candidate working(const std::string& id, std::string name, bool is_gpu) {

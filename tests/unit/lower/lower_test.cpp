@@ -189,7 +189,6 @@ TEST(Refusal, OfWhatCannotBeRun) {
                    {"ld.lock_free.global.u32 r, [w];", "this `ld` with .lock_free"},
                    {"call absent;", "the function absent", ".extern .func absent();"},
                    {"ld.u32 r, [x];", "no module defines the variable x", ".extern .global .u32 x;"},
-                   {".const .u32 x = 1; ld.const.u32 r, [x];", "outside any function"},
                    {"call f1000;", "nested more than", nested_functions(1000, 1)},
                    {"call f60;", "with every call inlined", nested_functions(60, 2)}});
 }

@@ -19,6 +19,7 @@ namespace {
 
 using device::Address;
 using device::MemoryKind;
+using spirv::Addressing;
 using testing::HasSubstr;
 using vulkan::Trust;
 
