@@ -24,10 +24,19 @@ constexpr uint64_t least_queue_bytes = 8 << 20;
 LaunchQueue& header_of(const Allocation& memory) { return *reinterpret_cast<LaunchQueue*>(memory.address); }
 
 void describe_device(LaunchQueue& queue, const Device& device) {
+  using enum lower::Status;
   static_assert(CU_DEVICE_ATTRIBUTE_MAX <= LaunchQueue::attribute_count);
   queue = {.device = device.ordinal(),
            .device_count = static_cast<int>(devices().size()),
-           .runtime_version = driver_version};
+           .runtime_version = driver_version,
+           .names = {{Success, "cudaSuccess"},
+                     {InvalidValue, "cudaErrorInvalidValue"},
+                     {MemoryAllocation, "cudaErrorMemoryAllocation"},
+                     {InvalidConfiguration, "cudaErrorInvalidConfiguration"},
+                     {LaunchPendingCountExceeded, "cudaErrorLaunchPendingCountExceeded"},
+                     {InvalidDevice, "cudaErrorInvalidDevice"},
+                     {UnsupportedLimit, "cudaErrorUnsupportedLimit"},
+                     {Unknown, "cudaErrorUnknown"}}};
   for (int attribute = 1; attribute < CU_DEVICE_ATTRIBUTE_MAX; ++attribute)
     queue.attributes[attribute] = device_attribute(device, static_cast<CUdevice_attribute>(attribute));
 }

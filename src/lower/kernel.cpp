@@ -106,8 +106,9 @@ Pointer Kernel::address_of(const ptx::Variable& variable) {
   if (variable.space != ptx::Space::Global && variable.space != ptx::Space::Constant) {
     unsupported("anywarp needs `{}` to be declared inside a function", variable.name);
   }
-  return {ir::Space::Global,
-          hidden_argument(HiddenArgument::Kind::VariableAddress, linked_.name_of(variable))};
+  const std::string_view name = linked_.name_of(variable);
+  ANYWARP_ASSERT(!name.empty());  // The device library has no variables.
+  return {ir::Space::Global, hidden_argument(HiddenArgument::Kind::VariableAddress, name)};
 }
 
 ir::Value Kernel::hidden_argument(HiddenArgument::Kind kind, std::string_view variable) {

@@ -8,8 +8,7 @@
 namespace anywarp::lower {
 namespace {
 
-void check_launchable(const ptx::Module& module, const ptx::Function& function) {
-  if (module.target() < 20) unsupported("anywarp needs a target of sm_20 or later");
+void check_launchable(const ptx::Function& function) {
   if (function.required_cluster && function.required_cluster->volume() > 1) {
     unsupported("anywarp cannot run clusters");
   }
@@ -27,7 +26,7 @@ std::optional<LoweredKernel> try_lowering(const ptx::LinkedModule& linked, const
   const std::string_view name = definition.function->name;
   Kernel kernel(linked, definition, plan);
   try {
-    check_launchable(*definition.module, *definition.function);
+    check_launchable(*definition.function);
     start_thread(kernel);
     Frame(kernel, definition).lower_body();
     end_thread(kernel);

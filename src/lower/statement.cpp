@@ -18,6 +18,8 @@ std::string_view Statement::take_first(const std::function<bool(std::string_view
   return {};
 }
 
+bool Statement::is_before_sm20() const { return frame().module().target() < 20; }
+
 bool Statement::take(std::string_view modifier) {
   return !take_first([&](std::string_view given) { return given == modifier; }).empty();
 }

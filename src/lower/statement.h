@@ -26,6 +26,9 @@ class Statement {
 
   // Whether it has the modifier, which is then taken.
   bool take(std::string_view modifier);
+  // Code for those targets flushes f32 denormals unasked, and its `mad` needs no rounding.
+  bool is_before_sm20() const;
+  bool take_ftz() { return take("ftz") || is_before_sm20(); }
   // Takes the first of them that it has.
   bool take_any(std::initializer_list<std::string_view> modifiers);
   template <typename T>

@@ -230,7 +230,7 @@ void convert(Statement& statement, Builder& build) {
   if (statement.take("pack")) return convert_and_pack(statement, build);
   const ptx::Type& to = statement.take_type(scalars | tiny_pairs | "f16x2 bf16x2 tf32");
   const ptx::Type& from = statement.take_type(sources_of(to));
-  const Conversion conversion{to, from, (to.name == "f32" || from.name == "f32") && statement.take("ftz")};
+  const Conversion conversion{to, from, (to.name == "f32" || from.name == "f32") && statement.take_ftz()};
   statement.allow_wider_registers();
   const auto lower = holds_floats(from) ? (holds_floats(to) ? float_to_float : float_to_integer)
                                         : (holds_floats(to) ? integer_to_float : integer_to_integer);

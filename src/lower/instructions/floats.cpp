@@ -13,7 +13,8 @@ ir::Attributes take_attributes(Statement& statement, bool needs_rounding) {
   if (statement.take("rn")) rounding = ir::Rounding::Nearest;
   if (!rounding && statement.type().lane_bits > 16) rounding = take_rounding(statement);
   const bool flush = take_flush(statement, statement.type());
-  if (!rounding && needs_rounding) statement.missing("a rounding such as .rn");
+  if (!rounding && needs_rounding && !(statement.is_before_sm20() && statement.opcode() == "mad"))
+    statement.missing("a rounding such as .rn");
   return {.rounding = rounding.value_or(ir::Rounding::Nearest), .flush = flush};
 }
 
@@ -130,14 +131,14 @@ void divide(Statement& statement, Builder& build) {
     divisor =
         build.select(is_huge, build.apply(Op::FMul, {divisor, build.float_constant(ir::f32, 4)}), divisor);
   }
-  statement.write(0, build.apply(Op::DivApprox, {dividend, divisor}, {.flush = statement.take("ftz")}));
+  statement.write(0, build.apply(Op::DivApprox, {dividend, divisor}, {.flush = statement.take_ftz()}));
 }
 
 // Writes an approximate function of operand 1, given that `.approx` is taken. Halves go through f32.
 void write_approximation(Statement& statement, Builder& build, Op op) {
   const ptx::Type& type = statement.type();
   const bool flush =
-      op != Op::TanhApprox && (type.lane_bits == 32 || is_bfloat(type)) && statement.take("ftz");
+      op != Op::TanhApprox && (type.lane_bits == 32 || is_bfloat(type)) && statement.take_ftz();
   statement.map_lanes(1, [&](const Values& sources) {
     if (type.lane_bits == 32) return build.apply(op, sources, {.flush = flush});
     return narrow_single(build, type,

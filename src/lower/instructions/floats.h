@@ -26,7 +26,7 @@ inline Value as_lane(Builder& build, const ptx::Type& type, Value number) {
 
 // `.ftz`, which f64 and bf16 do not have.
 inline bool take_flush(Statement& statement, const ptx::Type& type) {
-  return type.is_float() && type.lane_bits < 64 && statement.take("ftz");
+  return type.is_float() && type.lane_bits < 64 && statement.take_ftz();
 }
 
 inline Value is_nan(Builder& build, Value value) { return build.apply(Op::FUnordered, {value, value}); }

@@ -4,6 +4,23 @@
 // so it includes nothing.
 namespace anywarp::lower {
 
+// The values of cudaError_t that the device runtime gives.
+enum class Status : int {
+  Success = 0,
+  InvalidValue = 1,
+  MemoryAllocation = 2,
+  InvalidConfiguration = 9,
+  LaunchPendingCountExceeded = 69,
+  InvalidDevice = 101,
+  UnsupportedLimit = 215,
+  Unknown = 999,
+};
+
+struct StatusName {
+  Status status;
+  char name[44];
+};
+
 // `capacity` requests follow it, each `request_bytes` long.
 struct alignas(64) LaunchQueue {
   static constexpr unsigned attribute_count = 160;
@@ -20,6 +37,7 @@ struct alignas(64) LaunchQueue {
   int runtime_version;
   int attributes[attribute_count];
   unsigned long long limits[limit_count];
+  StatusName names[8];  // The last is Unknown.
 };
 
 // A kernel's parameters follow it.

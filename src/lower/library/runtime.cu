@@ -11,15 +11,7 @@ namespace anywarp::lower {
 using Size = __SIZE_TYPE__;
 using Handle = unsigned long long;
 
-enum Status : int {
-  Success = 0,
-  InvalidValue = 1,
-  MemoryAllocation = 2,
-  InvalidConfiguration = 9,
-  LaunchPendingCountExceeded = 69,
-  InvalidDevice = 101,
-  UnsupportedLimit = 215,
-};
+using enum Status;
 
 struct Shape {
   unsigned x, y, z;
@@ -257,16 +249,9 @@ EXPORTED Status __cudaCDP2GetLastError() { return __anywarp_exchange_last_error(
 EXPORTED Status __cudaCDP2PeekAtLastError() { return failure(__cudaCDP2GetLastError()); }
 
 EXPORTED const char* __cudaCDP2GetErrorName(Status status) {
-  switch (status) {
-    case Success: return "cudaSuccess";
-    case InvalidValue: return "cudaErrorInvalidValue";
-    case MemoryAllocation: return "cudaErrorMemoryAllocation";
-    case InvalidConfiguration: return "cudaErrorInvalidConfiguration";
-    case LaunchPendingCountExceeded: return "cudaErrorLaunchPendingCountExceeded";
-    case InvalidDevice: return "cudaErrorInvalidDevice";
-    case UnsupportedLimit: return "cudaErrorUnsupportedLimit";
-  }
-  return "cudaErrorUnknown";
+  const Global<StatusName>* entry = queue()->names;
+  while (entry->status != status && entry->status != Unknown) ++entry;
+  return reinterpret_cast<const char*>(reinterpret_cast<Handle>(entry->name));
 }
 
 EXPORTED const char* __cudaCDP2GetErrorString(Status status) { return __cudaCDP2GetErrorName(status); }

@@ -1,4 +1,4 @@
-// Many threads, and long runs. STRESS_SCALE multiplies the work; docs/building.md says how to add sanitizers.
+// Many threads, and long runs. STRESS_SCALE multiplies the work, as in scripts/stress.
 
 #include <malloc.h>
 #include <unistd.h>

@@ -200,6 +200,24 @@ TEST(HandwrittenPtx, AFunctionHasItsOwnConstantAndGlobalVariables) {
                  [](uint32_t id) { return id % 2 * 10 + 13; });
 }
 
+// The sum would be 2 with a denormal factor kept.
+TEST(HandwrittenPtx, CodeForTheFirstGpusFlushesDenormals) {
+  const PtxModule module(R"(.version 1.4
+    .target sm_10, map_f64_to_f32
+    .entry old(.param .u64 out) {
+      .reg .f32 f; .reg .u64 place, offset;
+      mad.f32 f, 0f00400000, 0f7F000000, 0f3F800000;
+      ld.param.u64 place, [out];
+      cvt.u64.u16 offset, %tid.x;
+      add.u64 place, place, offset;
+      st.global.f32 [place], f;
+      exit;
+    })");
+  const DeviceArray<float> out(1);
+  module.launch("old", 1, 1, out.data());
+  EXPECT_EQ(out.read()[0], 1);
+}
+
 // A fast device clock would end the wait early, and one that restarts would lose the order of the launches.
 TEST(HandwrittenPtx, TheGlobalTimerCountsNanosecondsAcrossLaunches) {
   const PtxModule module(R"(.version 7.0

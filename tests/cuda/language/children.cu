@@ -48,7 +48,7 @@ __global__ void transfers(unsigned* data, int* statuses) {
   cudaMemcpyAsync(data + 32, data, 32 * sizeof(unsigned), cudaMemcpyDeviceToDevice);
   increment<<<1, 2000>>>(data);
   statuses[0] = cudaGetLastError();
-  statuses[1] = cudaGetLastError();
+  statuses[1] = cudaGetErrorName(cudaGetLastError())[4];
   cudaDeviceGetAttribute(&statuses[2], cudaDevAttrWarpSize, 0);
 }
 

@@ -8,7 +8,8 @@
 void launch_tree_sum(unsigned* sums, unsigned count);
 // Appends digits to `word` from a tail launch, from a child's own child and from named streams.
 void launch_in_order(unsigned* word);
-// Fills, copies and checks `data`, of 64 words, through requests from a kernel; then stores three statuses.
+// Fills, copies and checks `data`, of 64 words, through requests from a kernel; then stores a status, a
+// letter of the name of the next, and the size of a warp.
 void launch_transfers(unsigned* data, int* statuses);
 // Launches a child from each thread, which counts itself.
 void launch_many(unsigned* count, unsigned threads);

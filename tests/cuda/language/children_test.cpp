@@ -25,7 +25,7 @@ TEST(ChildGrids, MixWithTransfersAndReportABadShape) {
   const DeviceArray<int> statuses(3);
   launch_transfers(data.data(), statuses.data());
   EXPECT_THAT(data.read(), testing::Each(0x01010102));
-  EXPECT_THAT(statuses.read(), testing::ElementsAre(cudaErrorInvalidConfiguration, cudaSuccess, 32));
+  EXPECT_THAT(statuses.read(), testing::ElementsAre(cudaErrorInvalidConfiguration, 'S', 32));
 }
 
 TEST(ChildGrids, ComeFromEveryThread) {
