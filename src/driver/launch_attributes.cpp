@@ -14,7 +14,7 @@ void apply_attribute(const CUlaunchAttribute& attribute, LaunchShape& shape) {
       break;
     }
     case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
-    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT: feature = "events that a launch records"; break;
+    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT: feature = "events that a kernel node records"; break;
     case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
       if (attribute.value.deviceUpdatableKernelNode.deviceUpdatable != 0)
         feature = "nodes that a device updates";

@@ -4,6 +4,7 @@
 
 #include "driver/api/api_call.h"
 #include "driver/context.h"
+#include "driver/event.h"
 #include "driver/function.h"
 #include "driver/graph/capture.h"
 #include "driver/hardware.h"
@@ -27,12 +28,23 @@ void launch(const CUlaunchConfig& config, CUfunction function, LaunchArguments a
   LaunchShape shape = {{config.gridDimX, config.gridDimY, config.gridDimZ},
                        {config.blockDimX, config.blockDimY, config.blockDimZ},
                        config.sharedMemBytes};
-  for (unsigned index = 0; index < config.numAttrs; ++index)
-    apply_attribute(required(config.attrs)[index], shape);
+  // These may be recorded while the kernel runs, and its end is the latest moment for that.
+  std::vector<std::shared_ptr<Event>> events;
+  for (unsigned index = 0; index < config.numAttrs; ++index) {
+    const CUlaunchAttribute& attribute = required(config.attrs)[index];
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT) {
+      events.push_back(Event::from(attribute.value.programmaticEvent.event));
+    } else if (attribute.id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT) {
+      events.push_back(Event::from(attribute.value.launchCompletionEvent.event));
+    } else {
+      apply_attribute(attribute, shape);
+    }
+  }
   const auto stream = usable_stream(config.hStream);
   Operation work = Function::from_either(function, &stream->context())->make_launch(shape, arguments);
   const bool waits = is_launch_blocking() && !capture::includes(*stream);
   waits ? stream->submit_and_wait(std::move(work)) : stream->submit(std::move(work));
+  for (const auto& event : events) event->record(*stream);
 }
 
 void store_parameter(const anywarp::lower::KernelLayout& layout, size_t index, size_t* offset, size_t* size) {

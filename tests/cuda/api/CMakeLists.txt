@@ -8,6 +8,17 @@ anywarp_register_cuda_test(cuda.memory.vulkan_pieces cuda_memory_test vulkan
 set_property(TEST cuda.memory.vulkan_pieces APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=*Memory.*-*Graph*")
 anywarp_register_cuda_test(cuda.memory.vulkan_without_import cuda_memory_test vulkan validate,without-host_import)
 set_property(TEST cuda.memory.vulkan_without_import APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=Registered*")
+
+find_library(vulkan_loader_LIBRARY libvulkan.so.1 REQUIRED)
+add_library(losing_loader MODULE losing_loader.cpp)
+set_target_properties(losing_loader PROPERTIES OUTPUT_NAME vulkan SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY losing_loader)
+target_compile_definitions(losing_loader PRIVATE VK_NO_PROTOTYPES REAL_LOADER="${vulkan_loader_LIBRARY}")
+target_link_libraries(losing_loader PRIVATE external::vulkan_headers)
+anywarp_register_cuda_test(cuda.memory.vulkan_lost cuda_memory_test vulkan validate)
+set_property(TEST cuda.memory.vulkan_lost APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=*LostDevice" GTEST_ALSO_RUN_DISABLED_TESTS=1)
+set_property(TEST cuda.memory.vulkan_lost APPEND
+             PROPERTY ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:losing_loader>")
+
 anywarp_cuda_test(runtime_api runtime_test.cpp runtime_kernels.cu "${machine_code}" NVCC_OPTIONS -arch=sm_75)
 
 # The same tests under the shared runtime, with a default stream for each thread.

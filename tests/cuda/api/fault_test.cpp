@@ -109,6 +109,20 @@ TEST_F(FaultingKernels, LeaveTheProcessToEndAsItWill) {
   EXPECT_EQ(run_in_new_process("*DISABLED_IndexFarPastAnArray"), 0);
 }
 
+// It needs losing_loader.cpp. Vulkan does not say why a device was lost, so the time tells.
+TEST_F(AnywarpProcess, DISABLED_OutlivesALostDevice) {
+  for (const auto& [delay, expected] :
+       {std::pair{"0", CUDA_ERROR_LAUNCH_FAILED}, {"1600", CUDA_ERROR_LAUNCH_TIMEOUT}}) {
+    expect_sticky(expected, [&] {
+      const CUdeviceptr data = zeros(1);
+      setenv("LOSE_DEVICE_AFTER", delay, 1);
+      launch("overrun", 1, data, 0U);
+      cuCtxSynchronize();
+      unsetenv("LOSE_DEVICE_AFTER");
+    });
+  }
+}
+
 TEST_F(AnywarpProcess, DISABLED_FaultsByItself) {
   check(append_digit(load_function(append_digit_ptx, "append_digit"), zeros(1), 1));
   check(cuCtxSynchronize());

@@ -114,7 +114,8 @@ void expect_refusal(Result expected, const char* words, const Call& call) {
 // Runs one of this program's disabled tests. Gives its exit status, or 128 plus the signal that ended it.
 inline int run_in_new_process(const std::string& test) {
   const std::string command = "exec /proc/" + std::to_string(getpid()) +
-                              "/exe --gtest_also_run_disabled_tests --gtest_filter='" + test + "' >&2";
+                              "/exe --gtest_brief=1 --gtest_also_run_disabled_tests --gtest_filter='" + test +
+                              "' >&2";
   const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

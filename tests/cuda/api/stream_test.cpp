@@ -252,5 +252,101 @@ TEST_F(Streams, ThreadsMixContextsStreamsModulesAndFrees) {
   for (unsigned thread = 0; thread < threads.size(); ++thread) threads[thread] = std::jthread(work, thread);
 }
 
+using StreamSettings = InContext;
+
+TEST_F(StreamSettings, KeepTheirPriorityAndAttributes) {
+  int least = 1;
+  int greatest = 1;
+  int priority = 1;
+  CUstream urgent = nullptr;
+  check(cuCtxGetStreamPriorityRange(&least, &greatest));
+  check(cuStreamCreateWithPriority(&urgent, 0, -100));
+  check(cuStreamGetPriority(urgent, &priority));
+  EXPECT_LT(greatest, least);
+  EXPECT_EQ(priority, greatest);
+
+  CUstream other = make_stream();
+  CUstreamAttrValue value = {.syncPolicy = CU_SYNC_POLICY_YIELD};
+  check(cuStreamSetAttribute(urgent, CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY, &value));
+  check(cuStreamCopyAttributes(other, urgent));
+  value = {};
+  check(cuStreamGetAttribute(other, CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY, &value));
+  EXPECT_EQ(value.syncPolicy, CU_SYNC_POLICY_YIELD);
+}
+
+using AnywarpLaunches = InContext;
+
+TEST_F(AnywarpLaunches, RecordAnEventAndTakeArgumentsSetBeforehand) {
+  CUfunction function = load_function(append_digit_ptx, "append_digit");
+  CUdeviceptr data = zeros(4);
+  unsigned digit = 1;
+  void* parameters[] = {&data, &digit};
+  CUevent event = make_event(CU_EVENT_DISABLE_TIMING);
+  CUlaunchAttribute attribute = {.id = CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT,
+                                 .value = {.launchCompletionEvent = {event}}};
+  const CUlaunchConfig config = {1, 1, 1, 1, 1, 1, 0, nullptr, &attribute, 1};
+  Gate gate(nullptr);
+  check(cuLaunchKernelEx(&config, function, parameters, nullptr));
+  EXPECT_EQ(cuEventQuery(event), CUDA_ERROR_NOT_READY);
+  gate.open();
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+  check(cuFuncSetBlockShape(function, 2, 1, 1));
+  check(cuParamSetv(function, 0, &data, sizeof data));
+  check(cuParamSeti(function, sizeof data, 2));
+  check(cuParamSetSize(function, sizeof data + sizeof digit));
+  check(cuLaunchGrid(function, 2, 1));
+#pragma GCC diagnostic pop
+  EXPECT_THAT(download(data, 4), testing::ElementsAre(12, 2, 2, 2));
+}
+
+using CopyBatches = InContext;
+
+TEST_F(CopyBatches, ReadASourceDuringTheCallOrInOrder) {
+  CUstream stream = make_stream();
+  const CUdeviceptr target = zeros(6);
+  unsigned fleeting = 7;
+  std::array destinations = {target, target + 4};
+  std::array sources = {reinterpret_cast<CUdeviceptr>(&fleeting), upload(std::vector{1U, 2U, 3U, 4U})};
+  std::array<size_t, 2> sizes = {4, 4};
+  std::array<size_t, 2> firsts = {0, 1};
+  std::array<CUmemcpyAttributes, 2> attributes = {
+      {{CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL}, {CU_MEMCPY_SRC_ACCESS_ORDER_STREAM}}};
+  check(cuMemcpyBatchAsync(destinations.data(), sources.data(), sizes.data(), 2, attributes.data(),
+                           firsts.data(), 2, stream));
+  fleeting = 0;
+
+  // The second column of a square of two words a side.
+  CUDA_MEMCPY3D_BATCH_OP column = {.src = {CU_MEMCPY_OPERAND_TYPE_POINTER, {.ptr = {sources[1] + 4, 8}}},
+                                   .dst = {CU_MEMCPY_OPERAND_TYPE_POINTER, {.ptr = {target + 8}}},
+                                   .extent = {4, 2, 1},
+                                   .srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+  check(cuMemcpy3DBatchAsync(1, &column, 0, stream));
+  EXPECT_THAT(download(target, 6), testing::ElementsAre(7, 1, 2, 4, 0, 0));
+}
+
+using AnywarpLogs = InContext;
+
+TEST_F(AnywarpLogs, HoldEachErrorOnceAndTellASubscriber) {
+  CUlogIterator position = 0;
+  CUlogsCallbackHandle subscription = nullptr;
+  std::string told;
+  check(cuLogsCurrent(&position, 0));
+  check(cuLogsRegisterCallback([](void* into, CUlogLevel, char* text,
+                                  size_t size) { static_cast<std::string*>(into)->assign(text, size); },
+                               &told, &subscription));
+  expect_refusal(CUDA_ERROR_INVALID_VALUE, "once", [] { return cuMemFree(256); });
+  check(cuLogsUnregisterCallback(subscription));
+  std::array<char, 1000> buffer{};
+  size_t size = buffer.size();
+  check(cuLogsDumpToMemory(&position, buffer.data(), &size, 0));
+  EXPECT_THAT(told, testing::HasSubstr("cuMemFree"));
+  EXPECT_EQ(buffer.data(), told + "\n");
+  size = buffer.size();
+  check(cuLogsDumpToMemory(&position, buffer.data(), &size, 0));
+  EXPECT_EQ(size, 0);
+}
+
 }  // namespace
 }  // namespace cuda_test
