@@ -14,6 +14,7 @@ struct FloatSupport {
   bool fuses = true;            // `fma` rounds once.
   bool rounds_division = true;  // `fdiv` and `sqrt` are correctly rounded, not just within Vulkan's bounds.
   Denormals denormals = Denormals::Kept;
+  bool fuses_slowly = false;  // A product and a sum are several times as fast as `fma`.
 };
 
 // What a target's own instructions do. Every target has fadd, fsub, fmul, fdiv, fma, sqrt, fneg, fabs, round,
@@ -30,7 +31,8 @@ struct MathSupport {
   bool has_transcendentals = false;  // exp2_approx, log2_approx, sin_approx and cos_approx, on f32.
 
   // Whether to emulate the denormals that the target does not keep, and every `fma` that it does not fuse.
-  // Otherwise denormals are left to it, and an `fma` that is known not to cancel is a product and a sum.
+  // Otherwise denormals are left to it, and an `fma` that is known not to cancel is a product and a sum
+  // unless the target fuses at full speed.
   bool exact = false;
 };
 

@@ -23,9 +23,11 @@ void run_pass(std::string_view name, ir::Function& function, const std::function
   }
 }
 
+bool is_enabled(std::string_view name) { return !settings().has_debug(fmt::format("no-{}", name)); }
+
 void run_optional_pass(std::string_view name, ir::Function& function,
                        const std::function<void(ir::Function&)>& pass) {
-  if (!settings().has_debug(fmt::format("no-{}", name))) run_pass(name, function, pass);
+  if (is_enabled(name)) run_pass(name, function, pass);
 }
 
 }  // namespace anywarp::passes

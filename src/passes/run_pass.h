@@ -13,4 +13,7 @@ void run_pass(std::string_view name, ir::Function& function, const std::function
 void run_optional_pass(std::string_view name, ir::Function& function,
                        const std::function<void(ir::Function&)>& pass);
 
+// The same switch, for an optimisation that is part of a pass.
+bool is_enabled(std::string_view name);
+
 }  // namespace anywarp::passes

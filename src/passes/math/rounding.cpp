@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "passes/math/in_integers.h"
+#include "passes/run_pass.h"
 
 namespace anywarp::passes::math {
 namespace {
@@ -53,6 +54,28 @@ Term through_wider(const MathSupport& support, const Operation& operation, Type 
   return convert_float(support, result, operation.type(), operation.rounding);
 }
 
+Term high_word(Term wide) { return (wide.bits() >> 32).resize(ir::i32); }
+
+// An f32 fma, rounded to nearest, whose result is normal or flushed. Rounding to f64 first does harm only
+// where that gives a tie, which is then moved toward the exact sum.
+Term fma_by_f64(const MathSupport& support, const Operation& operation) {
+  const std::vector<Term>& narrow = operation.operands;
+  const std::vector<Term> wide = widen(support, operation, ir::f64).operands;
+  const Term total = fma(wide[0], wide[1], wide[2]);
+  const Term moved = unless(
+      equal(total.bits().resize(ir::i32) & low_bits(29), 1 << 28),
+      [&] {
+        // Taking the larger term from the sum is exact. Terms of about one size have an exact sum.
+        const Term addend_leads = abs(narrow[0] * narrow[1]) < abs(narrow[2]);
+        const Term error = fma(wide[0], wide[1], select(addend_leads, wide[2], 0) - total) +
+                           select(addend_leads, 0, wide[2]);
+        const Term outward = (high_word(error) ^ high_word(total)).apply(Op::ShrS, {31}) | 1;
+        return (total.bits() + select(equal(error, 0), 0, outward).resize(ir::i64, true)).as(ir::f64);
+      },
+      total);
+  return convert_float(support, moved, ir::f32);
+}
+
 // The result shares its sign and exponent with the addend, so their difference is exact and the step
 // between neighbours is a constant.
 Term dominated_fma(const Operation& operation, bool fuses) {
@@ -96,25 +119,80 @@ Term gap_below(Term number, int scale) {
   return (previous & format.infinity()).as(number.type()) * std::ldexp(1.0, scale - format.fraction_bits);
 }
 
+// An f32 quotient or root is a tie, or lies further than 2^-50 of itself from one, so two of Newton's steps
+// in f64 settle its rounding. Where the target loses denormals, they are converted by way of their bits.
+Term quotient_or_root_by_f64(const MathSupport& support, const Operation& operation) {
+  const bool loses_denormals = !keeps_denormals(support, ir::f32);
+  const auto widened = [&](Term number) {
+    const Term plain = number.convert(Op::FConvert, ir::f64);
+    if (!loses_denormals) return plain;
+    const Term size = number.magnitude_bits().convert(Op::UToFloat, ir::f64) * 0x1p-149;
+    return select(number.is_tiny(), select(number.is_negative(), -size, size), plain);
+  };
+  const bool is_root = operation.op == Op::Sqrt;
+  const Term a = widened(operation.operands.front());
+  const Term b = is_root ? a.apply(Op::Sqrt) : widened(operation.operands.back());
+  const Term slope = a.like(is_root ? 0.5 : 1) / b;
+  const Term estimate = is_root ? b : a * slope;
+  Term result = estimate;
+  for (int step = 0; step < 2; ++step) result = fma(fma(-result, is_root ? result : b, a), slope, result);
+  // The steps spoil infinities and the sign of zero.
+  result = select(abs(result) > 0, result, estimate);
+
+  const Term plain = result.convert(Op::FConvert, ir::f32);
+  if (!loses_denormals) return plain;
+  // The last place of 2^-97 is worth the least f32.
+  const Term size = (abs(result) + 0x1p-97).bits().resize(ir::i32);
+  const Term sign = high_word(result) & plain.format().sign();
+  return select(abs(result) < 0x1p-126, (size | sign).as(ir::f32), plain);
+}
+
+bool has_fused_f64(const MathSupport& support) { return support.has_f64 && support.f64.fuses; }
+
+// c - a * b in f32, where that nearly cancels, by Dekker's exact product. No part of it may be denormal.
+Term unfused_residual(Term a, Term b, Term c) {
+  const auto high = [](Term number) { return (number.bits() & ~low_bits(12)).as(ir::f32); };
+  const Term a_high = high(a);
+  const Term b_high = high(b);
+  const Term a_low = a - a_high;
+  const Term b_low = b - b_high;
+  const Term product = a * b;
+  Term error = a_high * b_high - product;
+  for (const auto& [left, right] : {std::pair(a_high, b_low), {a_low, b_high}, {a_low, b_low}})
+    error = left * right + error;
+  return c - product - error;
+}
+
 // One Newton step nearly always rounds correctly, and its residual proves whether it has.
 Term refine_quotient_or_root(const MathSupport& support, const Operation& operation) {
   const bool is_root = operation.op == Op::Sqrt;
+  const bool fuses = support_of(support, operation.type()).fuses;
   const Term a = operation.operands.front();
   const Term b = operation.operands.back();
-  const auto residual = [&](Term result) { return fma(-result, is_root ? result : b, a); };
+  const auto residual = [&](Term result) {
+    const Term factor = is_root ? result : b;
+    return fuses ? fma(-result, factor, a) : unfused_residual(result, factor, a);
+  };
   const Term root = is_root ? a.apply(Op::Sqrt) : a;
   const Term slope = is_root ? a.like(0.5) / root : a.like(1) / b;
   const Term estimate = is_root ? root : a * slope;
-  const Term result = fma(residual(estimate), slope, estimate);
+  const Term result =
+      fuses ? fma(residual(estimate), slope, estimate) : residual(estimate) * slope + estimate;
+
   const Term bound = is_root ? gap_below(result, 0) * result : gap_below(result, -1) * abs(b);
-  const Term is_proved = (abs(residual(result)) < bound) & (bound > a.with_bits(a.format().least_normal()));
+  const Term least = fuses ? a.with_bits(a.format().least_normal()) : a.like(0x1p-100);
+  Term is_proved = (abs(residual(result)) < bound) & (bound > least);
+  if (!fuses && !is_root) is_proved = is_proved & (abs(b) > least) & (abs(result) > least);
   const Term is_zero = a.is_zero() & estimate.is_zero();
-  return unless(
-      ~(is_proved | is_zero), [&] { return arithmetic_in_integers(support, operation); },
-      select(is_zero, estimate, result));
+  const auto otherwise = [&] {
+    return operation.type() == ir::f32 && has_fused_f64(support) && is_enabled("short-math")
+               ? quotient_or_root_by_f64(support, operation)
+               : arithmetic_in_integers(support, operation);
+  };
+  return unless(~(is_proved | is_zero), otherwise, select(is_zero, estimate, result));
 }
 
-enum class Way { Native, Split, Dominated, Sum, Product, ThroughF64, Refined, Integers };
+enum class Way { Native, Split, Dominated, Sum, Product, ThroughF64, FusedInF64, Refined, Integers };
 
 Way choose_way(const MathSupport& support, const Operation& operation) {
   const FloatSupport& own = support_of(support, operation.type());
@@ -131,14 +209,18 @@ Way choose_way(const MathSupport& support, const Operation& operation) {
                           : Way::Integers;
     case Op::Fma:
       if (is_directed && operation.is_dominated) return Way::Dominated;
+      if (!is_directed && operation.may_split && !support.exact && (!own.fuses || own.fuses_slowly))
+        return Way::Split;
       if (!is_directed && own.fuses) return Way::Native;
-      if (!is_directed && operation.may_split && !support.exact) return Way::Split;
+      if (!is_directed && operation.type() == ir::f32 && has_fused_f64(support) && !support.exact &&
+          own.denormals == Denormals::Flushed && is_enabled("short-math"))
+        return Way::FusedInF64;
       return has_wider ? Way::ThroughF64 : Way::Integers;
     default:
-      return is_directed           ? Way::Integers
-             : own.rounds_division ? Way::Native
-             : own.fuses           ? Way::Refined
-                                   : Way::Integers;
+      return is_directed                                                              ? Way::Integers
+             : own.rounds_division                                                    ? Way::Native
+             : own.fuses || (operation.type() == ir::f32 && is_enabled("short-math")) ? Way::Refined
+                                                                                      : Way::Integers;
   }
 }
 
@@ -157,6 +239,7 @@ Term follow(Way way, const MathSupport& support, const Operation& operation) {
     case Way::Sum: return round_directed(sum(operands[0], operands[1]), operation.rounding);
     case Way::Product: return round_directed(product(operands[0], operands[1]), operation.rounding);
     case Way::ThroughF64: return through_wider(support, operation, ir::f64);
+    case Way::FusedInF64: return fma_by_f64(support, operation);
     case Way::Refined: return refine_quotient_or_root(support, operation);
     default: return arithmetic_in_integers(support, as_sum(operation));
   }

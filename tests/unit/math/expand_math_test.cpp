@@ -131,6 +131,47 @@ TEST(ExpandMath, TheDirectedFmaOfExpfIsShortAndExact) {
   }
 }
 
+TEST(ExpandMath, AnFmaNearATieIsRoundedOnce) {
+  std::vector<Operands> operands(sample_count(32));
+  std::mt19937 random(1);
+  const auto signed_bits = [&](float size) {
+    return std::bit_cast<uint32_t>(size) | (random() & 0x8000'0000);
+  };
+  for (size_t i = 0; i < operands.size(); i += 2) {
+    // A product within 2^-30 of half the addend's last place; and one that is a tie, with a tiny addend.
+    const float step = std::ldexp(static_cast<float>(random() % 200), -23);
+    const auto odd = [&] { return static_cast<float>(4097 + 2 * (random() % 800)); };
+    const auto addend = static_cast<float>((1 << 24) + 2 * (random() % 99));
+    operands[i] = {signed_bits(1 + step), signed_bits(1 - step), signed_bits(addend)};
+    operands[i + 1] = {signed_bits(odd()), signed_bits(odd()), signed_bits(step * 0x1p-20F)};
+  }
+  expect_exact(f32, f32, "%result = fma %a, %b, %c", operands);
+}
+
+// The slow way is right too, so only this shows that ordinary operands avoid it.
+TEST(ExpandMath, OrdinaryQuotientsAndRootsTakeTheFastWay) {
+  std::mt19937_64 random(1);
+  constexpr FloatFormat format(f32);
+  std::vector<Operands> operands(size_t{4} * block_threads);
+  for (Operands& numbers : operands) {
+    for (uint64_t& number : numbers) number = format.one() + random() % (9 * format.least_normal());
+  }
+  for (const char* body : {"%result = fdiv %a, %b", "%result = sqrt %a"}) {
+    for (const FloatSupport& single : {poorest, rough}) {
+      Function function = kernel(f32, body);
+      const std::vector<uint64_t> expected = run_on(function, operands);
+      expand_math(function, {.f32 = single});
+      const auto choice = std::ranges::find(function.body.instructions, Op::If, &Instruction::op);
+      ASSERT_NE(choice, function.body.instructions.end());
+      ASSERT_EQ(choice->results.size(), 1);
+      // The slow way now gives 0.
+      choice->regions[0].instructions.back().operands[0] = function.constant(f32, 0);
+      imitate(function, {.f32 = single});
+      EXPECT_EQ(run_on(function, operands), expected) << body;
+    }
+  }
+}
+
 TEST(ExpandMath, FlushesEachValueOnce) {
   const std::string loop = R"(%result: f32 = loop @l (%x = {}, %i = 0) {{
       %n = fneg %x; %y = fmul.flush %n, 0.5; %j = add %i, 1; %more = less_u %j, 2
@@ -150,6 +191,8 @@ TEST(ExpandMath, SplitsOnlyAnFmaThatIsKnownNotToCancel) {
   const std::string horner = "%p = fma %a, 0.3, 0.7; %result = fma %p, %a, 1.1";
   EXPECT_TRUE(is_split(horner));
   EXPECT_FALSE(is_split(horner, true));
+  EXPECT_EQ(count_after_expansion(horner, {.f32 = {.fuses_slowly = true}}, Op::Fma), 0);
+  EXPECT_EQ(count_after_expansion("%result = fma %a, %b, %c", {.f32 = {.fuses_slowly = true}}, Op::Fma), 1);
   EXPECT_TRUE(is_split(
       "%result: f32 = loop @l (%s = 0.0) { %t = fma %a, %b, %s; %u = fma %a, %c, %t; continue @l %u }"));
   EXPECT_TRUE(is_split("%result = fma.flush %a, %b, %c"));

@@ -39,7 +39,8 @@ Value spoil(Builder& builder, Value result) {
   return builder.select(is_special, result, builder.bitcast(type, builder.bit_xor(bits, noise)));
 }
 
-// Gives the function's instructions the faults of the target, and checks that the target has each.
+}  // namespace
+
 void imitate(Function& function, const MathSupport& support) {
   rewrite(function, [&](Builder& builder, Instruction& instruction) -> std::optional<Values> {
     const Op op = instruction.op;
@@ -62,8 +63,6 @@ void imitate(Function& function, const MathSupport& support) {
                                                                              : result};
   });
 }
-
-}  // namespace
 
 size_t sample_count(size_t blocks) {
   const char* scale = std::getenv("MATH_TEST_SCALE");

@@ -9,6 +9,9 @@ namespace anywarp::test {
 
 inline constexpr uint32_t block_threads = 64;
 
+// Gives the function's instructions the faults of the target, and checks that the target has each.
+void imitate(ir::Function& function, const passes::MathSupport& support);
+
 // The operands for that many blocks, times the environment's MATH_TEST_SCALE.
 size_t sample_count(size_t blocks);
 
@@ -27,9 +30,11 @@ inline constexpr passes::FloatSupport rough_flushing{.rounds_division = false,
 
 inline constexpr Target cpu{"cpu", {}};
 inline constexpr Target old_gpu{"unfused", {.f32 = unfused, .f64 = rough}};
+inline constexpr Target old_flushing_gpu{"unfused, flushing", {.f32 = poorest, .f64 = rough}};
 inline constexpr Target targets[] = {
     cpu,
     old_gpu,
+    old_flushing_gpu,
     {"gpu",
      {.f32 = rough_flushing,
       .f64 = rough,
