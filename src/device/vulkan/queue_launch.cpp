@@ -51,11 +51,7 @@ void Queue::launch(const device::Launch& launch) {
       vk().CmdFillBuffer(step.commands, scratch_.counters().handle.get(), 0, VK_WHOLE_SIZE, 0);
       record_barrier(step.commands);
     }
-    vk().CmdBindPipeline(step.commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
-    if (!push_constants_.empty()) {
-      vk().CmdPushConstants(step.commands, context_.pipeline_layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                            push_constants_.size() * sizeof(uint32_t), push_constants_.data());
-    }
+    recorder_.bind(pipeline, push_constants_);
     vk().CmdDispatch(step.commands, size.x, size.y, size.z);
     recorder_.measure(kernel, estimate);
 

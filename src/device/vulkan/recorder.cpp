@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <set>
+#include <utility>
 
 #include "device/host/host_queue.h"
 #include "support/bits.h"
@@ -16,8 +17,9 @@ constexpr unsigned most_steps = 128;
 constexpr VkPipelineStageFlags work_stages =
     VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
 constexpr VkAccessFlags writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+constexpr VkAccessFlags work_accesses = writes | VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT;
 
-// Orders all earlier work, in earlier submissions too, before the given accesses.
+// Orders all earlier work before the given accesses, in later submissions too.
 void order_before(VkCommandBuffer commands, VkPipelineStageFlags stages, VkAccessFlags accesses) {
   const VkMemoryBarrier barrier{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, writes, accesses};
   vk().CmdPipelineBarrier(commands, work_stages, stages, 0, 1, &barrier, 0, nullptr, 0, nullptr);
@@ -34,9 +36,7 @@ std::string kernel_names(const std::vector<std::pair<const Kernel*, double>>& la
 
 }  // namespace
 
-void record_barrier(VkCommandBuffer commands) {
-  order_before(commands, work_stages, writes | VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_READ_BIT);
-}
+void record_barrier(VkCommandBuffer commands) { order_before(commands, work_stages, work_accesses); }
 
 Recorder::Recorder(const Context& context) : context_(context) {}
 
@@ -72,8 +72,10 @@ Recorder::Step Recorder::begin_step(double seconds, uint64_t staged_bytes) {
     context_.fail_if_stuck();
     const Batch& open = batches_[current_];
     if (open.steps == most_steps || open.seconds + seconds > batch_seconds ||
-        open.staged_bytes + staged_bytes > staging_bytes)
+        open.staged_bytes + staged_bytes > staging_bytes) {
+      waits_for_each_batch_ &= open.steps == 0;
       submit();
+    }
   });
 
   // Running out of memory here spoils no earlier work.
@@ -81,8 +83,8 @@ Recorder::Step Recorder::begin_step(double seconds, uint64_t staged_bytes) {
   if (batch.commands == VK_NULL_HANDLE) create(batch);
   if (staged_bytes != 0 && !batch.staging.handle)
     batch.staging = context_.allocate(staging_bytes, Placement::Host);
-  if (batch.steps == 0) begin(batch);
-  record_barrier(batch.commands);
+  // Every batch ends with a barrier, so none starts with one.
+  batch.steps == 0 ? begin(batch) : record_barrier(batch.commands);
   ++batch.steps;
   batch.seconds += seconds;
   const uint64_t offset = batch.staged_bytes;
@@ -91,6 +93,16 @@ Recorder::Step Recorder::begin_step(double seconds, uint64_t staged_bytes) {
           {batch.staging.handle.get(), offset, batch.staging.mapped + offset},
           batch.staging.address + offset,
           status_.address};
+}
+
+void Recorder::bind(VkPipeline pipeline, const std::vector<uint32_t>& push_constants) {
+  Batch& batch = batches_[current_];
+  if (std::exchange(batch.pipeline, pipeline) != pipeline) {
+    vk().CmdBindPipeline(batch.commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
+  }
+  if (push_constants.empty()) return;
+  vk().CmdPushConstants(batch.commands, context_.pipeline_layout(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                        push_constants.size() * sizeof(uint32_t), push_constants.data());
 }
 
 void Recorder::measure(const Kernel& kernel, double seconds_per_block) {
@@ -105,6 +117,10 @@ bool Recorder::has_copies_pending() const {
 
 void Recorder::finish() {
   guarded([&] {
+    if (batches_[current_].steps != 0) {
+      waits_for_each_batch_ = std::ranges::none_of(batches_, &Batch::is_submitted);
+      if (waits_for_each_batch_) batches_[current_].waited_since = std::chrono::steady_clock::now();
+    }
     submit();
     for (size_t age = 1; age < batches_.size(); ++age) retire(batches_[(current_ + age) % batches_.size()]);
   });
@@ -137,6 +153,10 @@ void Recorder::begin(Batch& batch) const {
                                       .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
   check(vk().ResetCommandPool(context_.device(), batch.pool.get(), 0), "record work");
   check(vk().BeginCommandBuffer(batch.commands, &info), "record work");
+  batch.pipeline = VK_NULL_HANDLE;
+  batch.waited_since.reset();
+  batch.has_timestamps = !waits_for_each_batch_;
+  if (!batch.has_timestamps) return;
   vk().CmdResetQueryPool(batch.commands, batch.timestamps.get(), 0, 2);
   vk().CmdWriteTimestamp(batch.commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, batch.timestamps.get(), 0);
 }
@@ -145,9 +165,10 @@ void Recorder::begin(Batch& batch) const {
 void Recorder::submit() {
   Batch& batch = batches_[current_];
   if (batch.steps == 0) return;
-  vk().CmdWriteTimestamp(batch.commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, batch.timestamps.get(), 1);
-  order_before(batch.commands, VK_PIPELINE_STAGE_HOST_BIT,
-               VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
+  if (batch.has_timestamps)
+    vk().CmdWriteTimestamp(batch.commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, batch.timestamps.get(), 1);
+  order_before(batch.commands, work_stages | VK_PIPELINE_STAGE_HOST_BIT,
+               work_accesses | VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
   check(vk().EndCommandBuffer(batch.commands), "record work");
   context_.submit(batch.commands, batch.fence.get());
   batch.is_submitted = true;
@@ -160,7 +181,7 @@ void Recorder::retire(Batch& batch) {
   wait(batch);
   batch.is_submitted = false;
   check_status();
-  if (!batch.estimates.empty()) learn(batch);
+  if (!batch.estimates.empty() && (batch.has_timestamps || batch.waited_since)) learn(batch);
   for (const device::Copy& copy : batch.copies) device::HostQueue().copy(copy);
   batch.copies.clear();
   batch.estimates.clear();
@@ -196,16 +217,23 @@ void Recorder::check_status() const {
   spirv::check_fault(fault, kernel_names(suspects));
 }
 
-// The kernels of a batch share its error. An estimate falls only so fast, since a grid's first blocks may be
-// its cheapest.
-void Recorder::learn(const Batch& batch) const {
+double Recorder::seconds_taken(const Batch& batch) const {
+  if (!batch.has_timestamps)
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - batch.waited_since.value())
+        .count();
   std::array<uint64_t, 2> ticks{};
   check(vk().GetQueryPoolResults(context_.device(), batch.timestamps.get(), 0, 2, sizeof ticks, ticks.data(),
                                  sizeof ticks[0], VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
         "time its work");
   const Adapter& adapter = context_.adapter();
   const auto elapsed = static_cast<double>((ticks[1] - ticks[0]) & low_bits(adapter.timestamp_bits));
-  const double seconds = elapsed * adapter.properties.limits.timestampPeriod * 1e-9;
+  return elapsed * adapter.properties.limits.timestampPeriod * 1e-9;
+}
+
+// The kernels of a batch share its error. An estimate falls only so fast, since a grid's first blocks may be
+// its cheapest.
+void Recorder::learn(const Batch& batch) const {
+  const double seconds = seconds_taken(batch);
   log(LogLevel::Debug, "a batch of {} steps took {:.2f} ms; {:.2f} were expected", batch.steps, 1e3 * seconds,
       1e3 * batch.seconds);
   const double ratio = std::max(seconds / batch.seconds, 1.0 / 16);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <optional>
 
 #include "device/vulkan/kernel.h"
@@ -31,7 +32,8 @@ class Recorder {
   // Starts commands that run after all earlier ones, and are expected to take so long.
   Step begin_step(double seconds, uint64_t staged_bytes = 0);
 
-  // These belong to the latest step. The first corrects the kernel's estimate once the batch has been timed.
+  // These belong to the latest step. The second corrects the kernel's estimate once the batch has been timed.
+  void bind(VkPipeline pipeline, const std::vector<uint32_t>& push_constants);
   void measure(const Kernel& kernel, double seconds_per_block);
   void copy_when_done(const device::Copy& copy);
 
@@ -45,6 +47,10 @@ class Recorder {
     Owned<VkFence> fence;
     Owned<VkQueryPool> timestamps;
     Buffer staging;
+    VkPipeline pipeline = VK_NULL_HANDLE;
+    bool has_timestamps = false;
+    std::optional<std::chrono::steady_clock::time_point>
+        waited_since;  // If it was submitted alone, to be waited for.
     bool is_submitted = false;
     unsigned steps = 0;
     double seconds = 0;
@@ -60,6 +66,7 @@ class Recorder {
   void retire(Batch& batch);
   VkResult wait_for_fence(const Batch& batch) const;
   void wait(const Batch& batch) const;
+  double seconds_taken(const Batch& batch) const;
   void learn(const Batch& batch) const;
   void check_status() const;
 
@@ -67,6 +74,8 @@ class Recorder {
   Buffer status_;  // One for all batches, since a block may wait for one that failed in an earlier batch.
   std::array<Batch, 3> batches_;
   size_t current_ = 0;
+  // While that holds, the host's clock times the batches, which spares them the cost of timestamps.
+  bool waits_for_each_batch_ = true;
   std::optional<Error> failure_;
 };
 
