@@ -148,7 +148,9 @@ bool rewrite(Function& function, const std::function<std::optional<Values>(Build
   bool changed = false;
   const auto rewrite_region = [&](const auto& self, Region& region) -> void {
     Builder builder(function, region);
-    for (Instruction& instruction : std::exchange(region.instructions, {})) {
+    std::vector<Instruction> old = std::exchange(region.instructions, {});
+    region.instructions.reserve(old.size());
+    for (Instruction& instruction : old) {
       for (Value& operand : instruction.operands) {
         if (replacements[operand.id]) operand = replacements[operand.id];
       }

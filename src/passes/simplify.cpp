@@ -70,7 +70,9 @@ class Sweep {
   void visit(ir::Region& region) {
     const size_t scope = folder_.enter_scope();
     builder_.fill(region, [&] {
-      for (Instruction& instruction : std::exchange(region.instructions, {})) {
+      std::vector<Instruction> old = std::exchange(region.instructions, {});
+      region.instructions.reserve(old.size());
+      for (Instruction& instruction : old) {
         visit(instruction);
         if (builder_.is_terminated()) break;
       }

@@ -45,6 +45,7 @@ struct FeatureChain {
     add(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME, float_atomics);
     add(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME, size_control);
     add(VK_KHR_SHADER_CLOCK_EXTENSION_NAME, clock);
+    add(VK_KHR_SHADER_FMA_EXTENSION_NAME, fma);
     // A validation layer that is older than this extension objects to its structure.
     if (wants_reconvergence) add(VK_KHR_SHADER_MAXIMAL_RECONVERGENCE_EXTENSION_NAME, reconvergence);
   }
@@ -69,6 +70,7 @@ struct FeatureChain {
   VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR reconvergence{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR};
   VkPhysicalDeviceShaderClockFeaturesKHR clock{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR};
+  VkPhysicalDeviceShaderFmaFeaturesKHR fma{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FMA_FEATURES_KHR};
   // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the driver fills it.
   VkPhysicalDeviceVulkan12Properties properties12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
 };
@@ -200,6 +202,11 @@ std::string examine(Adapter& adapter, const Settings& switches) {
   // The only signs of these are a crash and a rare race, so the probe cannot look for them.
   description.behaviour.speculates_loads = description.behaviour.tears_vectors =
       reported.properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+  // Vulkan does not tell. AMD's chips from before Vega, which lack f16, nearly all fuse at a quarter of the
+  // rate.
+  constexpr uint32_t amd = 0x1002;
+  description.behaviour.fuses_slowly32 =
+      adapter.properties.vendorID == amd && reported.vulkan12.shaderFloat16 == VK_FALSE;
   if (!switches.has_debug("vulkan-least-limits")) {
     description.push_constant_bytes = std::min(limits.maxPushConstantsSize, 256U);
     description.max_block = {limits.maxComputeWorkGroupSize[0], limits.maxComputeWorkGroupSize[1],

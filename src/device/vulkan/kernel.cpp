@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "device/vulkan/scratch.h"
+#include "passes/run_pass.h"
 #include "support/bits.h"
 #include "support/error.h"
 #include "target/spirv/spirv.h"
@@ -22,21 +23,35 @@ std::vector<uint32_t> words_of(std::string_view bytes) {
 }
 
 std::string name_of(spirv::Variant variant) {
-  return fmt::format("{} {}", static_cast<int>(variant.addressing), variant.spills);
+  return fmt::format("{} {} {}", static_cast<int>(variant.addressing), variant.spills, variant.suspects);
 }
 
 constexpr spirv::Variant usual{Addressing::Traced};
+constexpr spirv::Variant tested{Addressing::Tested};
 
-Trust trust_in(const spirv::Interface& layout, std::span<const std::byte> arguments, const Memory& memory) {
+// Past this many variants of a kernel, one that tests every address serves for any further suspects.
+constexpr size_t most_variants = 8;
+
+// Also says, in `variant`, which addresses must be tested.
+Trust trust_in(const spirv::Interface& layout, std::span<const std::byte> arguments, const Memory& memory,
+               spirv::Variant& variant) {
+  static const bool names_suspects = passes::is_enabled("suspect-arguments");
   Trust trust = Trust::Full;
   for (const uint32_t offset : layout.traced_words) {
     uint64_t word = 0;
     ANYWARP_ASSERT(offset + sizeof word <= arguments.size());
     std::memcpy(&word, &arguments[offset], sizeof word);
     if (memory.in_window(word)) {
-      if (!memory.is_allocated(word)) return Trust::None;
-    } else if (!spirv::is_small_number(word) || std::ranges::binary_search(layout.pointer_words, offset)) {
-      trust = Trust::Window;
+      if (memory.is_allocated(word)) continue;
+      variant = tested;
+      return Trust::None;
+    }
+    if (spirv::is_small_number(word) && !std::ranges::binary_search(layout.pointer_words, offset)) continue;
+    trust = Trust::Window;
+    if (names_suspects && variant != tested && offset / 8 < 64) {
+      variant.suspects |= uint64_t{1} << offset / 8;
+    } else {
+      variant = tested;
     }
   }
   return trust;
@@ -119,8 +134,9 @@ Kernel::Choice Kernel::choose(const device::Launch& launch, const Memory& memory
          needed(code_of(usual)));
   }
   // Testing addresses may add a counter to shared memory, so each way of addressing has its own need.
-  const Trust trust = trust_in(code_of(usual).compiled.layout, launch.arguments, memory);
-  spirv::Variant variant{trust == Trust::Full ? Addressing::Traced : Addressing::Tested};
+  spirv::Variant variant = usual;
+  const Trust trust = trust_in(code_of(usual).compiled.layout, launch.arguments, memory, variant);
+  if (variants_.size() >= most_variants && !variants_.contains(variant)) variant = tested;
   variant.spills = code_of(variant).compiled.layout.spill_start == 0 &&
                    needed(code_of(variant)) > context_.adapter().description.shared_bytes;
   Code& chosen = code_of(variant);

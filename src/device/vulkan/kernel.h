@@ -33,7 +33,7 @@ struct Source {
 // How far the pointers among a launch's arguments can be trusted.
 enum class Trust : uint8_t {
   None,    // One points into the window, but at no allocation. Every address goes through the page table.
-  Window,  // One lies outside the window. Every address is tested against that.
+  Window,  // One lies outside the window. The addresses that depend on it are tested against that.
   Full,
 };
 

@@ -12,6 +12,8 @@ uint64_t Pages::largest_piece(const Context& context) {
 }
 
 Pages::Pages(const Context& context, uint64_t bytes, Placement placement) : context_(context) {
+  if (bytes > uint64_t{1} << (spirv::page_bits + 2 * spirv::table_bits))
+    fail(ErrorKind::OutOfMemory, "{} bytes do not fit in the address space. Allocate less.", bytes);
   // The page table has one entry a page. The padding lets a piece start aligned wherever its buffer does.
   const bool is_host = placement == Placement::Host;
   const uint64_t alignment = is_host ? spirv::page_bytes : 256;

@@ -61,7 +61,7 @@ std::string emit_for(ir::Function function, const spirv::Description& device, Fo
   if (form != Form::Ir && form != Form::Spirv) {
     fail(ErrorKind::InvalidValue, "{} is a Vulkan device. Use --emit ir or --emit spirv.", device.name);
   }
-  const auto kernel = spirv::legalize(function, device);
+  const auto kernel = spirv::legalize(function, device, {spirv::Addressing::Traced});
   return form == Form::Ir ? ir::to_text(function) : spirv::emit(function, kernel, device);
 }
 

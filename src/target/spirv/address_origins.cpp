@@ -20,7 +20,7 @@ bool shrinks(Op op) {
 
 }  // namespace
 
-AddressOrigins::AddressOrigins(const Function& function)
+AddressOrigins::AddressOrigins(const Function& function, uint64_t suspects)
     : function_(function),
       definitions_(function.value_count()),
       incoming_(function.value_count()),
@@ -38,7 +38,9 @@ AddressOrigins::AddressOrigins(const Function& function)
   for (Value value{0}; value.id < function.value_count(); ++value.id) {
     if (function.type(value) != i64) continue;
     anchor_words_[value.id] = argument_offset(value).value_or(none);
-    if (!is_anchored(value) && starts_opaque(value)) opaque_[value.id] = many;
+    const uint32_t word = anchor_words_[value.id] / 8;
+    if (is_anchored(value) ? word < 64 && (suspects >> word & 1) != 0 : starts_opaque(value))
+      opaque_[value.id] = many;
   }
   spread(anchor_words_, &AddressOrigins::anchors);
   spread(opaque_, &AddressOrigins::inputs);
@@ -46,9 +48,8 @@ AddressOrigins::AddressOrigins(const Function& function)
 
 std::optional<uint32_t> AddressOrigins::argument_offset(Value value) const {
   const Instruction* load = definitions_[value.id];
-  const auto offset = load != nullptr ? parameter_offset(function_, *load) : std::nullopt;
-  if (!offset) return std::nullopt;
-  return *offset + 8 * (std::ranges::find(load->results, value) - load->results.begin());
+  if (load == nullptr) return std::nullopt;
+  return parameter_offset(function_, *load, value);
 }
 
 std::optional<uint32_t> AddressOrigins::sole_anchor(Value address) const {

@@ -13,7 +13,8 @@ namespace anywarp::spirv {
 // Nothing here guesses which operand of a sum is the pointer: the host tests them all.
 class AddressOrigins {
  public:
-  explicit AddressOrigins(const ir::Function& function);
+  // Nothing that depends on a suspect is traced; see Variant.
+  AddressOrigins(const ir::Function& function, uint64_t suspects);
 
   bool is_traced(ir::Value address) const { return is_anchored(address) && opaque_[address.id] == none; }
   // The offset of the argument that an address starts from, if only one can be its start.

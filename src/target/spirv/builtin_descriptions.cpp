@@ -50,6 +50,7 @@ std::optional<Description> builtin_description(std::string_view name) {
   has.float16 = has.specials16 = has.denormals16 = has.nearest16 = since(90);
   device.behaviour = {.fuses32 = since(103),
                       .fuses64 = true,
+                      .fuses_slowly32 = !since(90),
                       .keeps_denormals16 = since(90),
                       .keeps_denormals32 = true,
                       .keeps_denormals64 = true,

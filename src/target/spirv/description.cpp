@@ -26,6 +26,7 @@ void visit_fields(DescriptionType& description, const Visit& visit) {
   auto& behaviour = description.behaviour;
   visit("/behaviour/fuses32", behaviour.fuses32);
   visit("/behaviour/fuses64", behaviour.fuses64);
+  visit("/behaviour/fuses_slowly32", behaviour.fuses_slowly32);
   visit("/behaviour/keeps_denormals16", behaviour.keeps_denormals16);
   visit("/behaviour/keeps_denormals32", behaviour.keeps_denormals32);
   visit("/behaviour/keeps_denormals64", behaviour.keeps_denormals64);

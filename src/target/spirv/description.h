@@ -20,6 +20,7 @@ struct Features {
 struct Behaviour {
   bool fuses32 = false;  // Whether `fma` rounds once.
   bool fuses64 = false;
+  bool fuses_slowly32 = false;  // Whether a product and a sum are several times as fast as that.
   bool keeps_denormals16 = false;
   bool keeps_denormals32 = false;
   bool keeps_denormals64 = false;

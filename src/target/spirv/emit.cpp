@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "support/error.h"
 #include "target/spirv/emitter.h"
 #include "target/spirv/passes.h"
@@ -79,6 +81,12 @@ Id Emitter::float_type(unsigned bits) {
 
 Id Emitter::type_of(Type type) {
   ANYWARP_ASSERT(!type.is_vector());
+  Id& id = types_[type.is_float() ? 1 : 0][std::countr_zero(type.bits())];
+  if (id == 0) id = declare_type(type);
+  return id;
+}
+
+Id Emitter::declare_type(Type type) {
   if (type == i1) return module_.type(OpTypeBool);
   if (type.bits() < 32) return integer_type(32);
   if (type == f64 && !features_.float64) return integer_type(64);  // It is only moved.

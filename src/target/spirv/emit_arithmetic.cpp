@@ -97,7 +97,11 @@ Id Emitter::emit_lanewise(const Instruction& instruction) {
   }
 
   const bool is_boolean = form(op) == Form::Logic && result_type == i1;
-  const auto core = is_boolean ? look_up(boolean_instructions, op) : look_up(core_instructions, op);
+  auto core = is_boolean ? look_up(boolean_instructions, op) : look_up(core_instructions, op);
+  if (op == Op::Fma && (result_type == f32 ? features_.fma32 : features_.fma64)) {
+    module_.require(spv::Capability::FMAKHR, "SPV_KHR_fma");
+    core = OpFmaKHR;
+  }
   const auto extended = look_up(extended_instructions, op);
   const Id result = core       ? module_.value(*core, type, operands)
                     : extended ? module_.extended(*extended, type, operands)

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "ir/function.h"
 #include "passes/thread_values.h"
 #include "target/spirv/description.h"
@@ -30,6 +32,7 @@ class Emitter {
     return count == 1 ? element : module_.type(spv::Op::OpTypeVector, {element, count});
   }
   Id type_of(ir::Type type);
+  Id declare_type(ir::Type type);
   Id constant(ir::Type type, uint64_t bits);
   Id number(Word word) { return constant(ir::i32, word.bits); }
   Id id_of(ir::Value value);
@@ -92,6 +95,7 @@ class Emitter {
   Id varying_zero_ =
       0;  // On such a device, past the first branch: a 0 that it cannot tell is the same for all.
   ModuleWriter module_;
+  std::array<std::array<Id, 7>, 2> types_{};  // Integers and floats, by the logarithm of their width.
   std::vector<Id> ids_;
   std::vector<const ir::Instruction*> definitions_;
   std::vector<Construct> constructs_;

@@ -64,11 +64,17 @@ void gather_push_constants(const Interface& kernel, std::span<const std::byte> a
                            const LaunchHeader& header, std::vector<uint32_t>& words) {
   words.clear();
   for (const uint32_t offset : kernel.pushed_words) {
-    const bool is_header = offset >= kernel.header_offset;
+    const bool is_translated = offset >= kernel.translated_offset();
+    const bool is_header = !is_translated && offset >= kernel.header_offset;
     const auto source = is_header ? std::as_bytes(std::span(&header, 1)) : arguments;
-    const size_t start = is_header ? offset - kernel.header_offset : offset;
-    uint32_t word = 0;
-    if (start < source.size()) std::memcpy(&word, &source[start], std::min<size_t>(4, source.size() - start));
+    const size_t place = offset - (is_translated ? kernel.translated_offset()
+                                   : is_header   ? kernel.header_offset
+                                                 : 0);
+    const size_t start = place - place % 8;
+    uint64_t pair = 0;
+    if (start < source.size()) std::memcpy(&pair, &source[start], std::min<size_t>(8, source.size() - start));
+    if (is_translated) pair += header.window_distance;
+    const auto word = static_cast<uint32_t>(pair >> 8 * (place % 8));
     words.push_back(word);
   }
 }

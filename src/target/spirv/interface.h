@@ -23,6 +23,8 @@ enum class Addressing : uint8_t {
 struct Variant {
   Addressing addressing = Addressing::Window;
   bool spills = false;  // Whether its shared memory exceeds the device's.
+  // Bit n makes a Traced kernel test the addresses that depend on the argument at offset 8 * n.
+  uint64_t suspects = 0;
 
   auto operator<=>(const Variant&) const = default;
 };
@@ -85,8 +87,8 @@ struct Interface {
   uint32_t shared_bytes = 0;           // Static, with what our passes add.
   std::vector<uint32_t> pushed_words;  // For each word of the push constants, its offset in the arguments.
   bool needs_argument_buffer = false;
-  // The 8-byte arguments that addresses are computed from. Unless each is in the window or a small number,
-  // the launch needs Addressing::Tested.
+  // The 8-byte arguments that addresses are computed from. Unless one is in the window or a small number,
+  // the launch must test those addresses.
   std::vector<uint32_t> traced_words;
   // Those of them that can only be pointers, so that a small number is a mistake. Sorted.
   std::vector<uint32_t> pointer_words;
@@ -95,6 +97,8 @@ struct Interface {
   uint32_t subgroup_size = 0;  // If not 0, the kernel needs full subgroups of this size.
   uint32_t spill_start = 0;    // If not 0, shared memory from this offset on lies in the spill area.
 
+  // From here on the parameters hold the arguments again, each 8-byte word with the window's distance added.
+  uint32_t translated_offset() const { return header_offset + sizeof(LaunchHeader); }
   uint32_t spill_pitch(uint32_t dynamic_shared_bytes) const;
 };
 

@@ -18,10 +18,12 @@ using namespace ir;
 
 namespace {
 
-// Flushing lets a device that cannot fuse use its one-instruction multiply-add.
-bool always_flushes32(const Description& device) {
-  return device.features.flush32 && !device.behaviour.fuses32 && !settings().exact_math;
+bool splits_fma32(const Description& device) {
+  return (!device.behaviour.fuses32 || device.behaviour.fuses_slowly32) && !settings().exact_math;
 }
+
+// Flushing lets such a device use its one-instruction multiply-add.
+bool always_flushes32(const Description& device) { return device.features.flush32 && splits_fma32(device); }
 
 // Vulkan sets the handling of denormals for a whole kernel. Flushing suits code built with -ftz.
 bool should_flush32(const Function& function, const Description& device) {
@@ -43,9 +45,11 @@ passes::MathSupport math_support(const Description& device, const Interface& ker
   const auto denormals = [](bool kept) { return kept ? Denormals::Kept : Denormals::Unreliable; };
   const bool flushes32 = kernel.flushes32 || (behaviour.flushes_denormals32 && !behaviour.keeps_denormals32);
   return {
-      .f32 = {.fuses = behaviour.fuses32,
+      // The switch gives wrong results, and is for counting what the emulation costs.
+      .f32 = {.fuses = behaviour.fuses32 || settings().has_debug("assume-fused-fma"),
               .rounds_division = false,
-              .denormals = flushes32 ? Denormals::Flushed : denormals(behaviour.keeps_denormals32)},
+              .denormals = flushes32 ? Denormals::Flushed : denormals(behaviour.keeps_denormals32),
+              .fuses_slowly = behaviour.fuses_slowly32},
       .f64 = {.fuses = behaviour.fuses64,
               .rounds_division = false,
               .denormals = denormals(behaviour.keeps_denormals64)},
@@ -79,11 +83,11 @@ Interface legalize(Function& function, const Description& device, Variant varian
   Interface kernel;
   kernel.flushes32 = should_flush32(function, device);
   kernel.header_offset = align_up(function.parameter_bytes, 8U);
-  function.parameter_bytes = kernel.header_offset + sizeof(LaunchHeader);
+  function.parameter_bytes = kernel.translated_offset() + kernel.header_offset;
   function.local_bytes = align_up(function.local_bytes, 4U);
 
   // Pointers go first: the accesses that later passes add have device addresses already.
-  run("translate-pointers", [&] { translate_pointers(function, variant.addressing, kernel); });
+  run("translate-pointers", [&] { translate_pointers(function, device, variant, kernel); });
   run("lower-launch", [&] { lower_launch(function, kernel); });
   run("lower-clocks", [&] { lower_clocks(function, device, kernel); });
   if (device.behaviour.tears_vectors)
@@ -114,6 +118,7 @@ Interface legalize(Function& function, const Description& device, Variant varian
   run("place-arguments", [&] { place_arguments(function, device, kernel); });
   run("expand-integers", [&] { expand_integers(function); });
   run("reduce-jumps", [&] { reduce_jumps(function, Jumps::Structured); });
+  passes::run_optional_pass("guard-rotations", function, guard_rotations);
 
   if (kernel.spill_start == 0) kernel.shared_bytes = function.shared_bytes;
   return kernel;
@@ -124,7 +129,7 @@ std::vector<std::string_view> inexactness(const Description& device) {
   const bool has_f64 = device.features.float64;
   std::vector<std::string_view> ways;
   if (settings().exact_math) return ways;
-  if (!behaviour.fuses32) ways.emplace_back("f32 fma is unfused where it cannot cancel");
+  if (splits_fma32(device)) ways.emplace_back("f32 fma is unfused where it cannot cancel");
   if (has_f64 && !behaviour.fuses64) ways.emplace_back("f64 fma is unfused where it cannot cancel");
   if (!behaviour.keeps_denormals32 || always_flushes32(device))
     ways.emplace_back("f32 denormals are flushed");

@@ -10,6 +10,11 @@ Words joined(Words front, const Words& back) {
   return front;
 }
 
+uint32_t first_word(spv::Op op, size_t operand_count) {
+  ANYWARP_ASSERT(operand_count < UINT16_MAX);
+  return (operand_count + 1) << spv::WordCountShift | static_cast<uint32_t>(op);
+}
+
 Words literal_string(std::string_view text) {
   Words words(text.size() / 4 + 1, 0);
   for (size_t i = 0; i < text.size(); ++i)
@@ -20,8 +25,7 @@ Words literal_string(std::string_view text) {
 }  // namespace
 
 void ModuleWriter::append(Section& section, spv::Op op, const Words& operands) {
-  ANYWARP_ASSERT(operands.size() < UINT16_MAX);
-  section.push_back((operands.size() + 1) << spv::WordCountShift | static_cast<uint32_t>(op));
+  section.push_back(first_word(op, operands.size()));
   for (const Word operand : operands) section.push_back(operand.bits);
 }
 
@@ -79,7 +83,8 @@ Id ModuleWriter::variable(spv::StorageClass storage, Id type) {
 
 Id ModuleWriter::value(spv::Op op, Id type, const Words& operands) {
   const Id id = new_id();
-  statement(op, joined({type, id}, operands));
+  code_.insert(code_.end(), {first_word(op, operands.size() + 2), type, id});
+  for (const Word operand : operands) code_.push_back(operand.bits);
   return id;
 }
 

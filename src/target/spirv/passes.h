@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "ir/builder.h"
 #include "target/spirv/description.h"
 #include "target/spirv/interface.h"
@@ -22,7 +24,8 @@ inline ir::Value counter_address(ir::Builder& builder, const Interface& kernel, 
 void report_fault(ir::Builder& builder, const Interface& kernel, Fault fault);
 
 // Turns the address of every global access from a CUDA pointer into a device address.
-void translate_pointers(ir::Function& function, Addressing addressing, Interface& kernel);
+void translate_pointers(ir::Function& function, const Description& device, Variant variant,
+                        Interface& kernel);
 
 // Turns `trap` into a report and `exit`. That stops no other thread, so in a kernel that may report a fault,
 // blocks that wait for memory to change look for one now and then.
@@ -97,6 +100,10 @@ enum class Jumps : uint8_t {
 
 void reduce_jumps(ir::Function& function, Jumps form);
 
+// Turns (a + b) + constant into (a + constant) + b where the sum is rotated, as in most hashes. Mesa would
+// spread the left shift over the first form, which adds a sum and keeps the shifts from joining.
+void guard_rotations(ir::Function& function);
+
 // Offers each lanewise instruction to `expand`, which gives its replacement or no value.
 template <typename Expand>
 void expand_lanewise(ir::Function& function, const Expand& expand) {
@@ -111,6 +118,15 @@ inline std::optional<uint64_t> parameter_offset(const ir::Function& function,
                                                 const ir::Instruction& instruction) {
   if (instruction.op != ir::Op::Load || instruction.attributes.space != ir::Space::Parameter) return {};
   return function.constant_bits(instruction.operands[0]);
+}
+
+// The same for one of its results.
+inline std::optional<uint64_t> parameter_offset(const ir::Function& function, const ir::Instruction& load,
+                                                ir::Value result) {
+  const auto offset = parameter_offset(function, load);
+  if (!offset) return {};
+  return *offset +
+         function.type(result).bytes() * (std::ranges::find(load.results, result) - load.results.begin());
 }
 
 }  // namespace anywarp::spirv

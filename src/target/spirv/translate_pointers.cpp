@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "passes/run_pass.h"
 #include "support/bits.h"
 #include "target/spirv/address_origins.h"
 #include "target/spirv/passes.h"
@@ -25,17 +26,21 @@ struct HeaderValues {
 // from. The originals mostly die.
 class Translator {
  public:
-  Translator(Function& function, const HeaderValues& header, Interface& kernel)
+  Translator(Function& function, const Description& device, const HeaderValues& header, Interface& kernel)
       : function_(function),
         kernel_(kernel),
         header_(header),
+        most_translated_(passes::is_enabled("translate-on-host")
+                             ? (device.push_constant_bytes - sizeof(LaunchHeader)) / 8
+                             : 0),
         twins_(function.value_count()),
         carriers_(function.value_count()),
         tested_bases_(function.value_count()),
         jump_slots_(function.label_count()) {}
 
-  void plan(Addressing addressing) {
-    AddressOrigins origins(function_);
+  void plan(Variant variant) {
+    const Addressing addressing = variant.addressing;
+    AddressOrigins origins(function_, variant.suspects);
     std::set<uint32_t> traced_words;
     std::set<uint32_t> pointer_words;
     Values work;
@@ -98,8 +103,22 @@ class Translator {
     return function_.is_literal(value) ? builder.add(value, header_.window_distance) : twins_[value.id];
   }
 
+  // Where the host puts the twin of a pointer that is an argument, if there is room for it.
+  std::optional<uint64_t> translated_argument(const Instruction& load, Value pointer) {
+    const auto offset = parameter_offset(function_, load, pointer);
+    if (!offset || *offset >= kernel_.header_offset) return {};
+    if (translated_.size() < most_translated_) translated_.insert(*offset);
+    return translated_.contains(*offset) ? std::optional(kernel_.translated_offset() + *offset)
+                                         : std::nullopt;
+  }
+
   void define_twin(Builder& builder, const Instruction& instruction, Value result) {
     if (!twins_[result.id]) return;
+    if (const auto offset = translated_argument(instruction, result)) {
+      builder.append(
+          {Op::Load, {.space = Space::Parameter}, 0, {builder.constant(i32, *offset)}, {twins_[result.id]}});
+      return;
+    }
     const Values& carriers = carriers_[result.id];
     Instruction copy{.op = Op::Add, .operands = {result, header_.window_distance}};
     if (!carriers.empty()) copy = instruction;
@@ -181,6 +200,9 @@ class Translator {
   Function& function_;
   Interface& kernel_;
   const HeaderValues& header_;
+  // Like the header, arguments that the host translates have no place but the push constants.
+  size_t most_translated_;
+  std::set<uint64_t> translated_;
   Values twins_;
   std::vector<Values> carriers_;
   Values tested_bases_;
@@ -189,15 +211,15 @@ class Translator {
 
 }  // namespace
 
-void translate_pointers(Function& function, Addressing addressing, Interface& kernel) {
+void translate_pointers(Function& function, const Description& device, Variant variant, Interface& kernel) {
   HeaderValues header;
   prepend(function, [&](Builder& builder) {
     const auto field = [&](size_t offset) { return load_header(builder, kernel, i64, offset); };
     header = {field(offsetof(LaunchHeader, window_start)), field(offsetof(LaunchHeader, window_distance)),
               field(offsetof(LaunchHeader, page_table))};
   });
-  Translator translator(function, header, kernel);
-  translator.plan(addressing);
+  Translator translator(function, device, header, kernel);
+  translator.plan(variant);
   translator.translate(function.body);
 }
 

@@ -76,8 +76,8 @@ TEST(Legalize, KeepsTheMeaningOfEachKindOfOperation) {
 
 TEST(Legalize, KeepsTheMeaningOfRandomKernels) {
   for (const uint64_t seed : seeds(300)) {
-    check_legalized(random_sample(seed), seed % 2 == 0 ? rich() : poor(), {static_cast<Addressing>(seed % 3)},
-                    seed);
+    check_legalized(random_sample(seed), seed % 2 == 0 ? rich() : poor(),
+                    {.addressing = static_cast<Addressing>(seed % 3), .suspects = seed / 6 % 2}, seed);
   }
 }
 
@@ -120,6 +120,7 @@ TEST(Emit, GivesModulesThatSpirvValAccepts) {
   spirv::Description complete = rich();
   complete.features.global_float_add32 = complete.features.global_float_add64 =
       complete.features.shared_float_add64 = complete.features.maximal_reconvergence = true;
+  complete.features.fma32 = complete.features.fma64 = true;
   for (const Sample& sample : written_samples()) {
     add(sample.function, complete, Addressing::Window);
     add(sample.function, poor(), Addressing::Tested);
@@ -266,6 +267,59 @@ TEST(Pointers, WithOneBaseShareOneTest) {
   EXPECT_EQ(std::ranges::count(function.body.instructions, Op::LessU, &ir::Instruction::op), 1);
 }
 
+TEST(Pointers, AreTestedOnlyIfTheyDependOnASuspect) {
+  const auto tests = [](uint64_t suspects) {
+    ir::Function function = wrap_kernel("sample", R"(
+      %optional: i64 = load.parameter 8; %offset: i64 = load.parameter 16; %p = add %optional, %offset
+      store.global %p, 1; store.global %memory, 2)");
+    spirv::legalize(function, rich(), {.addressing = Addressing::Traced, .suspects = suspects});
+    return std::ranges::count(function.body.instructions, Op::LessU, &ir::Instruction::op);
+  };
+  EXPECT_EQ(tests(0b000), 0);
+  EXPECT_EQ(tests(0b001), 1);
+  EXPECT_EQ(tests(0b100), 1);
+  EXPECT_EQ(tests(0b011), 2);
+}
+
+// More pointers than the push constants hold: the host translates the first, and the kernel the rest.
+TEST(Pointers, AreTranslatedByTheHostWhileThereIsRoom) {
+  constexpr uint64_t pointers = 24;
+  constexpr uint64_t distance = uint64_t{0x1234} << 32 | 0xffff'ff00;
+  std::vector<uint32_t> memory(pointers);
+  std::vector<uint64_t> arguments;
+  std::string body;
+  for (uint64_t i = 0; i < pointers; ++i) {
+    arguments.push_back(address_of(&memory[i]) - distance);
+    body += fmt::format("%p{0}: i64 = load.parameter {1}; store.global %p{0}, {0}\n", i, 8 * i);
+  }
+  for (const spirv::Description& device : {rich(), poor()}) {
+    ir::Function function =
+        parse(fmt::format("kernel k block(1) parameters({}) {{ {} }}", 8 * pointers, body));
+    const spirv::Interface kernel = spirv::legalize(function, device);
+    EXPECT_THAT(kernel.pushed_words, testing::Contains(kernel.translated_offset()));
+    std::ranges::fill(memory, 99);
+    device::LegalizedLaunch(function, kernel, {.arguments = std::as_bytes(std::span(arguments))},
+                            {.window_distance = distance})
+        .run(0, 1);
+    for (uint64_t i = 0; i < pointers; ++i) EXPECT_EQ(memory[i], i);
+  }
+}
+
+TEST(Rotations, OfSumsKeepTheirConstantInside) {
+  const std::string body = R"(%a: i32 = load.global %own; %s = add %a, %t; %u = add %s, 0x5a827999
+    %l = shl %u, 5; %r = shr_u %u, 27; %v = or %l, %r; store.global %own, %v)";
+  const auto constant_is_added_first = [](const std::string& text) {
+    const ir::Function function = legalized(text);
+    const auto& code = function.body.instructions;
+    const auto sum = std::ranges::find_if(code, [&](const ir::Instruction& instruction) {
+      return instruction.op == Op::Add && function.constant_bits(instruction.operands[1]) == 0x5a827999;
+    });
+    return sum != code.end() && std::next(sum)->op == Op::Add && std::next(sum)->operands[0] == sum->result();
+  };
+  EXPECT_TRUE(constant_is_added_first(body));
+  EXPECT_FALSE(constant_is_added_first(body + "; store.global %memory, %s"));
+}
+
 TEST(Legalize, KeepsApproximationsOnlyIfTheProbeFoundThemAccurate) {
   for (const bool is_accurate : {false, true}) {
     spirv::Description device = rich();
@@ -278,11 +332,6 @@ TEST(Legalize, KeepsApproximationsOnlyIfTheProbeFoundThemAccurate) {
 }
 
 TEST(Legalize, RefusesByNameWhatHasNoFallback) {
-  const auto message = [](const std::string& body) {
-    return refusal([&] { legalized(body, {.name = "least"}); }, ErrorKind::Unsupported);
-  };
-  EXPECT_THAT(message("%a = atomic.add.shared.relaxed.block 0, %t64"),
-              HasSubstr("64-bit atomics on shared memory, which least lacks"));
   ir::Function large = wrap_kernel("large", "", {256, 1, 1});
   EXPECT_THAT(refusal([&] { spirv::legalize(large, {}); }, ErrorKind::OutOfResources),
               HasSubstr("256 threads"));

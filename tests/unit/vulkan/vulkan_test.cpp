@@ -211,6 +211,36 @@ TEST(Pointers, AreTestedOnlyWhenTheyMayLieOutsideTheWindow) {
   EXPECT_EQ(rig.read(memory + 32), 5);
 }
 
+// There are more combinations than a kernel keeps variants.
+TEST(Pointers, OfEveryKindMixInAnyWay) {
+  Rig rig;
+  constexpr unsigned count = 4;
+  std::string body = "%n: i32 = load.parameter 32\n";
+  for (unsigned i = 0; i < count; ++i)
+    body += fmt::format("%p{0}: i64 = load.parameter {1}; store.global %p{0}, %n\n", i, 8 * i);
+  const auto& kernel = rig.load(wrap_kernel("mixed", body, {}));
+  const std::array kinds{rig.device.allocate(64, MemoryKind::Device),
+                         rig.device.allocate(64, MemoryKind::Pinned)};
+  for (uint64_t mix = 0; mix < 1U << count; ++mix) {
+    std::vector<uint64_t> words;
+    for (uint64_t i = 0; i < count; ++i) words.push_back(kinds[mix >> i & 1] + 4 * i);
+    words.push_back(100 + mix);
+    rig.launch(kernel, words);
+    for (unsigned i = 0; i < count; ++i) EXPECT_EQ(rig.read(words[i]), 100 + mix);
+  }
+}
+
+TEST(Estimates, AreLearntWhetherOrNotEachBatchIsWaitedFor) {
+  Rig rig;
+  const Address memory = rig.device.allocate(4, MemoryKind::Device);
+  for (const int launches : {1, 300, 300, 1, 1}) {
+    const auto& kernel = rig.load(wrap_kernel("store", "store.global %memory, 1", {}));
+    for (int i = 0; i < launches; ++i) rig.launch(kernel, {memory});
+    rig.queue->finish();
+    EXPECT_GT(kernel.seconds_per_block, 0) << launches;
+  }
+}
+
 TEST(Loads, DoNotHappenWhereNoThreadGoes) {
   Rig rig;
   const Address memory = rig.device.allocate(4096, MemoryKind::Device);
@@ -267,7 +297,7 @@ TEST(Faults, NameTheCauseOfATrapAndEndBlocksThatWait) {
 TEST(Limits, AreRefusedWithTheReason) {
   Rig rig;
   EXPECT_THAT(refusal([&] { rig.device.allocate(UINT64_MAX, MemoryKind::Device); }, ErrorKind::OutOfMemory),
-              HasSubstr("in one piece"));
+              HasSubstr("do not fit"));
   const Sample& sample = written_samples()[0];
   EXPECT_THAT(
       refusal([&] { rig.queue->launch({&rig.load(sample.function), {}, 1 << 30, sample.arguments(0)}); },
