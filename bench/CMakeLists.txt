@@ -32,3 +32,5 @@ add_custom_target(bench_programs DEPENDS ${programs})
 find_package(OpenCL REQUIRED)
 add_executable(opencl_worker EXCLUDE_FROM_ALL workers/opencl.cpp)
 target_link_libraries(opencl_worker PRIVATE bench_worker OpenCL::OpenCL)
+
+add_subdirectory(vulkan)

@@ -140,6 +140,16 @@ configure() {
 # compile FOLDER TARGETS...
 compile() { ninja -C "$1" -j "$(nproc)" "${@:2}" >&2; }
 
+# The GLSL twins of the benchmarks, into build/bench/twins.
+compile_twins() {
+  local twin
+  conda_install glslang linux-64 glslang=16
+  mkdir -p "$build/bench/twins"
+  for twin in "$root"/bench/vulkan/twins/*.comp; do
+    "$deps/glslang/bin/glslang" --quiet --target-env vulkan1.2 "$twin" -o "$build/bench/twins/$(basename "$twin" .comp).spv"
+  done
+}
+
 set_up() {
   apt_install g++ cmake ninja-build ccache mold pkg-config libfmt-dev nlohmann-json3-dev libcli11-dev \
     libxxhash-dev liblz4-dev libzstd-dev zlib1g-dev libgtest-dev libgmock-dev libmpfr-dev libstb-dev ocl-icd-opencl-dev \

@@ -49,7 +49,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--programs", type=Path, required=True, metavar="FOLDER", help="where the workers were built"
     )
-    for api in ("cuda", "opencl"):
+    for api in ("cuda", "opencl", "glsl"):
         parser.add_argument(
             f"--{api}",
             nargs=2,
@@ -66,9 +66,9 @@ def parse_options() -> argparse.Namespace:
     for part in options.names:
         if not any(part in name for name in known):
             parser.error(f"no name contains {part}; --list shows them")
-    labels = [label for label, _ in options.cuda + options.opencl]
+    labels = [label for label, _ in options.cuda + options.opencl + options.glsl]
     if not labels or len(set(labels)) < len(labels):
-        parser.error("give --cuda or --opencl at least once, each with a label of its own")
+        parser.error("give --cuda, --opencl or --glsl at least once, each with a label of its own")
     if options.chart and len(labels) < 2:
         parser.error("--chart needs a second contender")
     if options.rounds < 1:
@@ -77,6 +77,10 @@ def parse_options() -> argparse.Namespace:
     if options.tuned:
         aside = {benchmark.name for benchmark in BENCHMARKS if benchmark.held_aside}
         options.chosen = [name for name in options.chosen if name not in aside]
+    if options.glsl:
+        twins = {path.stem for path in (options.programs / "twins").glob("*.spv")}
+        without = {benchmark.name for benchmark in BENCHMARKS} - twins | {"threads", "thrust"}
+        options.chosen = [name for name in options.chosen if name not in without]
     return options
 
 
@@ -164,6 +168,8 @@ def main() -> int:
     opencl = [str(options.programs / "opencl_worker"), str(KERNELS)]
     contenders = [Contender(name, shlex.split(launcher), cuda, True) for name, launcher in options.cuda]
     contenders += [Contender(name, shlex.split(launcher), opencl, False) for name, launcher in options.opencl]
+    glsl = [str(options.programs / "glsl_worker"), str(options.programs / "twins")]
+    contenders += [Contender(name, shlex.split(launcher), glsl, False) for name, launcher in options.glsl]
     with ExitStack() as cleanup:
         if options.cold:
             for variable in CACHE_VARIABLES:

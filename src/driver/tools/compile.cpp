@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <chrono>
 #include <optional>
 #include <span>
 #include <utility>
@@ -156,9 +157,13 @@ class Compilation {
 
   std::string code_of(const compiler::Program& program, const std::string& kernel) const {
     if (request_.form == Form::KernelList) return listed(kernel) + '\n';
+    const auto start = std::chrono::steady_clock::now();
     const Dim3 block = block_for(kernel, program.layout(kernel), request_.block);
     ir::Function prepared = compiler::prepare(program.graph(kernel), block);
-    return target_ ? emit(std::move(prepared), *target_, request_.form) : ir::to_text(prepared);
+    std::string code = target_ ? emit(std::move(prepared), *target_, request_.form) : ir::to_text(prepared);
+    const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
+    log(LogLevel::Debug, "{}: the whole translation took {:.2f} ms", kernel, taken.count());
+    return code;
   }
 
   const CompileRequest& request_;

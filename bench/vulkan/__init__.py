@@ -1,0 +1,1 @@
+"""The measurements of the Vulkan device that compile kernels without running them."""
