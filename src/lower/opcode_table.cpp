@@ -36,7 +36,6 @@ constexpr Family families[] = {
 constexpr std::pair<std::string_view, std::string_view> missing_opcodes[] = {
     {"the matrix instructions of sm_90 and later", " tcgen05 wgmma "},
     {"copies of tensors", " tensormap "},
-    {"the cancelling of clusters", " clusterlaunchcontrol "},
 };
 
 constexpr int newest_known_version = 91;

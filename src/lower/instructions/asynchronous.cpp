@@ -132,12 +132,22 @@ void copy_in_bulk(Statement& statement, Builder& build) {
   if (global.space != ir::Space::Global || shared.space != ir::Space::Shared) {
     unsupported("anywarp can copy in bulk only between global and shared memory");
   }
-  skip_cache_hints(statement, signals ? 4 : 3);
+  const bool trims = signals && statement.take("ignore_oob");
+  const bool masks = !signals && statement.take("cp_mask");
+  const size_t barrier = trims ? 5 : 3;
+  const bool has_policy = skip_cache_hints(statement, signals ? barrier + 1 : 3);
   Values arguments = {global.address, generic_address(build, shared), statement.read(2, ir::i32)};
   if (signals) std::swap(arguments[0], arguments[1]);
-  call_library(statement.kernel(), "copy_chunks", arguments);
+  if (trims || masks) {
+    arguments.push_back(masks ? build.resize(ir::i32, statement.read(has_policy ? 4 : 3, ir::i16))
+                              : build.constant(ir::i32, 0xffff));
+    for (const size_t side : {3, 4}) {
+      arguments.push_back(trims ? statement.read(side, ir::i32) : build.constant(ir::i32, 0));
+    }
+  }
+  call_library(statement.kernel(), trims || masks ? "copy_parts_of_chunks" : "copy_chunks", arguments);
   if (!signals) return;
-  update_mbarrier(statement.kernel(), take_shared_address(statement, 3),
+  update_mbarrier(statement.kernel(), take_shared_address(statement, barrier),
                   {.transactions = negate(build, statement.read(2, ir::i32))});
 }
 
@@ -159,8 +169,33 @@ void copy(Statement& statement, Builder& build) {
   }
 }
 
+// A block may try to take over the work of one that has not started. The manual lets every attempt fail, and
+// here each does, so the response holds nothing.
+void control_launches(Statement& statement, Builder& build) {
+  if (statement.take_either("try_cancel", "query_cancel")) {
+    for (const char* modifier : {"async", "mbarrier::complete_tx::bytes", "b128"})
+      statement.require(modifier);
+    statement.take("multicast::cluster::all");
+    take_shared_address(statement, 0);
+    update_mbarrier(statement.kernel(), take_shared_address(statement, 1),
+                    {.transactions = negate(build, build.constant(ir::i32, 16))});
+    return;
+  }
+  const bool asks_whether = statement.take("is_canceled");
+  if (!asks_whether && !statement.take_any({"get_first_ctaid", "get_first_ctaid::x", "get_first_ctaid::y",
+                                            "get_first_ctaid::z"})) {
+    statement.missing(".is_canceled or .get_first_ctaid");
+  }
+  statement.require(asks_whether ? "pred" : "b32");
+  statement.require("b128");
+  statement.operand(1);
+  const Value zero = build.constant(asks_whether ? ir::i1 : ir::i32, 0);
+  statement.write_elements(statement.operand(0), Values(statement.take_vector_length(), zero));
+}
+
 constexpr Opcode opcodes[] = {
     {"mbarrier", "b64", mbarrier, Guard::Branch},
+    {"clusterlaunchcontrol", {}, control_launches, Guard::Branch},
     {"cp", {}, copy, Guard::Branch},
 };
 

@@ -96,8 +96,10 @@ Access take_access(Statement& statement, bool is_load) {
   const StateSpace state = take_state_space(statement, statement.frame().is_kernel());
   const ptx::Operand& expression = address_operand(statement, is_load ? 1 : 0);
   access.attributes = take_ordering(statement, is_load);
-  if (type.bits() == 128 && access.attributes.order != ir::Order::Plain) {
-    unsupported("anywarp cannot access 128 bits atomically");
+  // The targets keep 16 bytes whole only there.
+  if (type.bits() == 128 && access.attributes.order != ir::Order::Plain &&
+      state.named != ptx::Space::Global) {
+    unsupported("anywarp can access 128 bits atomically only with .global");
   }
   skip_cache_hints(statement, 2);
   statement.allow_wider_registers();

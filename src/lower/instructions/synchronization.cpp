@@ -51,13 +51,23 @@ void wait_at_barrier(Statement& statement, Builder& build) {
   }
 }
 
+// The library's accesses are as strong as any of these asks for.
+void cluster_wide_barrier(Statement& statement) {
+  const bool arrives = statement.take_either("arrive", "wait");
+  arrives ? statement.take_any({"release", "relaxed"}) : statement.take("acquire");
+  statement.take("aligned");
+  statement.kernel().found_barriers().has_counts = true;
+  statement.kernel().found_barriers().split |= 1U << cluster_barrier;
+  call_library(statement.kernel(), arrives ? "cluster_arrive" : "cluster_wait", {});
+}
+
 void barrier(Statement& statement, Builder& build) {
   if (statement.take("warp")) {
     statement.require("sync");
     build.emit(Op::WarpBarrier, {}, {statement.read(0, ir::i32)});
     return;
   }
-  if (statement.take("cluster")) unsupported("anywarp cannot run clusters");
+  if (statement.take("cluster")) return cluster_wide_barrier(statement);
   statement.take("cta");
   statement.take("aligned");
   if (statement.take("red")) return reduce_at_barrier(statement, build);

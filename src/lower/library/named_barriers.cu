@@ -10,7 +10,8 @@
 namespace anywarp::lower {
 namespace {
 
-enum class Action { Arrive, Wait, Reduce };
+// `Wait` and `Reduce` arrive first. `Resume` waits after an earlier `Arrive`.
+enum class Action { Arrive, Wait, Reduce, Resume };
 
 constexpr unsigned all_lanes = ~0U;
 constexpr unsigned is_result = 1U << 31;  // In `votes`.
@@ -53,9 +54,9 @@ INLINE bool is_complete(unsigned arrived, unsigned threads) {
 // all.
 template <Action What>
 INLINE void stand_for_warp(unsigned barrier, unsigned threads) {
-  const unsigned address = STATE(arrived_warps) + 4 * (barrier % barrier_count);
+  const unsigned address = STATE(arrived_warps) + 4 * barrier;
   const unsigned own = 1U << own_warp();
-  unsigned joining = own;
+  unsigned joining = What == Action::Resume ? 0 : own;
   while (true) {
     const unsigned seen = load_shared(address);
     // The manual forbids a warp to arrive again before the barrier has completed.
@@ -108,21 +109,25 @@ DEVICE void __anywarp_leave_barriers() {
 }
 
 DEVICE void __anywarp_barrier_arrive(unsigned barrier, unsigned threads) {
-  meet<Action::Arrive>(barrier, threads);
+  meet<Action::Arrive>(barrier % barrier_count, threads);
 }
+
+DEVICE void __anywarp_cluster_arrive() { meet<Action::Arrive>(cluster_barrier, block_threads()); }
+
+DEVICE void __anywarp_cluster_wait() { meet<Action::Resume>(cluster_barrier, block_threads()); }
 
 // `split` has a bit for each barrier at which a warp may arrive without waiting.
 DEVICE void __anywarp_barrier_wait(unsigned barrier, unsigned threads, unsigned split) {
   if (is_whole_block(threads) && (split >> barrier % barrier_count & 1) == 0) {
     asm volatile("bar.sync 0;" : : : "memory");
   } else {
-    meet<Action::Wait>(barrier, threads);
+    meet<Action::Wait>(barrier % barrier_count, threads);
   }
 }
 
 // The manual does not let a reduction share a phase with `bar.arrive`.
 DEVICE unsigned __anywarp_barrier_count(unsigned barrier, unsigned threads, unsigned vote) {
-  if (!is_whole_block(threads)) return meet<Action::Reduce>(barrier, threads, vote != 0);
+  if (!is_whole_block(threads)) return meet<Action::Reduce>(barrier % barrier_count, threads, vote != 0);
   return __nvvm_bar0_popc(static_cast<int>(vote));
 }
 

@@ -2,6 +2,8 @@
 
 #include "cuda/warps/barriers.h"
 
+#include <numeric>
+
 #include "cuda/warps/reference.h"
 
 namespace cuda_test {
@@ -103,6 +105,58 @@ TEST(AnywarpNewerTargets, CountTheBytesOfBulkCopies) {
   const PtxModule module(bulk_copy);
   module.launch("copy", 1, 64, input.data(), output.data());
   EXPECT_EQ(output.read(), input.read());
+}
+
+// What CUB's scan for sm_100 uses. The second warp copies all but the edges of 48 bytes and arrives at the
+// cluster's barrier, but never waits there. The first then copies out all but every fourth byte, and after
+// those the result of a 128-bit load. A block barrier between its arrival and its wait must not pair with
+// either.
+constexpr const char* partial_copies = R"(
+  .version 9.2
+  .target sm_120
+  .address_size 64
+  .entry copy(.param .u64 from, .param .u64 to) {
+    .shared .align 16 .b8 buffer[48];
+    .shared .align 16 .b8 response[16];
+    .shared .align 8 .b64 barrier;
+    .reg .b16 mask; .reg .b32 rank; .reg .b64 in, out; .reg .b128 wide; .reg .pred is_first, is_writer, p;
+    mov.u32 rank, %tid.x; setp.lt.u32 is_first, rank, 32; setp.eq.u32 is_writer, rank, 32;
+    ld.param.u64 in, [from]; ld.param.u64 out, [to];
+    setp.lt.u32 p, rank, 48; mov.u64 out, buffer; mad.wide.u32 out, rank, 1, out; @p st.shared.u8 [out], 0;
+    ld.param.u64 out, [to];
+    @is_first barrier.cluster.arrive;
+    bar.sync 0;
+    @is_writer mbarrier.init.shared.b64 [barrier], 1;
+    @is_writer cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes.ignore_oob [buffer], [in], 48, 3, 5, [barrier];
+    @is_writer clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [response], [barrier];
+    @is_writer mbarrier.arrive.expect_tx.shared.b64 _, [barrier], 64;
+    @!is_first barrier.cluster.arrive.release;
+    @!is_first ret;
+    barrier.cluster.wait.acquire;
+    setp.ne.u32 p, rank, 0; @p ret;
+    mbarrier.test_wait.parity.shared.b64 p, [barrier], 0;
+    @!p trap;
+    ld.shared.b128 wide, [response];
+    clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 p, wide;
+    @p trap;
+    mov.b16 mask, 0xeeee;
+    cp.async.bulk.global.shared::cta.bulk_group.cp_mask [out], [buffer], 48, mask;
+    ld.relaxed.gpu.global.b128 wide, [in+48];
+    st.relaxed.gpu.global.b128 [out+48], wide;
+  })";
+
+TEST(AnywarpNewerTargets, CopyPartsOfChunksAcrossAClusterBarrier) {
+  std::vector<uint8_t> bytes(64);
+  std::iota(bytes.begin(), bytes.end(), 1);
+  const DeviceArray<uint8_t> input(bytes);
+  const DeviceArray<uint8_t> output(std::vector<uint8_t>(64, 99));
+  const PtxModule module(partial_copies);
+  module.launch("copy", 1, 64, input.data(), output.data());
+  for (size_t index = 0; index < 48; ++index) {
+    if (index < 3 || index >= 43) bytes[index] = 0;
+    if (index % 4 == 0) bytes[index] = 99;
+  }
+  EXPECT_EQ(output.read(), bytes);
 }
 
 }  // namespace

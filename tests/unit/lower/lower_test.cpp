@@ -179,7 +179,6 @@ TEST(Refusal, OfWhatCannotBeRun) {
                    {"cvt.rz.ue8m0x2.f32 r, r, r;", "this `cvt` with .ue8m0x2"},
                    {"cvt.rs.f16x2.f32 r, r, r, r;", "only with a rounding"},
                    {"ld.relaxed.gpu.b128 w, [w];", "128 bits"},
-                   {"barrier.cluster.arrive;", "clusters"},
                    {"tex.2dms.v4.s32.s32 {r, r, r, r}, [w, {r, r, r, r}];", "multi-sample"},
                    {"tex.1d.v4.s32.s32 {r, r, r, r}, [w, w, {r}];", "samplers"},
                    {"tex.1d.v4.f32.f32 {r, r, r, r}, [w, {r}], r;", "depth comparisons"},
