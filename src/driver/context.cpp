@@ -37,11 +37,6 @@ CUcontext pop_context() {
   return std::exchange(context_stack, below ? *below : ContextStack{}).top;
 }
 
-uint64_t unique_id() {
-  static constinit std::atomic<uint64_t> last = 0;
-  return ++last;
-}
-
 void ContextStorage::insert(void* key, void* value, Destructor destructor) {
   const std::scoped_lock guard(mutex_);
   entries_[key] = {value, destructor};

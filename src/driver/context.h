@@ -112,7 +112,4 @@ CUcontext top_context();
 void push_context(CUcontext context);
 CUcontext pop_context();
 
-// A number that nothing else in this process has been given.
-uint64_t unique_id();
-
 }  // namespace anywarp::driver

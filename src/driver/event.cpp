@@ -39,7 +39,7 @@ void Event::record(Stream& stream, bool is_external) {
   Record record = {.was_recorded = true, .captured = capture::point(stream)};
   if (!record.captured) {
     if (is_timed_) {
-      record.timestamp.time = std::make_shared<std::chrono::steady_clock::time_point>();
+      record.timestamp.time = std::make_shared<StreamClock::Reading>();
       stream.submit(record.timestamp);
     }
     if (shared_) stream.submit(shared_->record());

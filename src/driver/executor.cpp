@@ -58,13 +58,15 @@ void Executor::start(Operation& operation) noexcept {
 }
 
 void Executor::finish() noexcept {
-  if (!std::exchange(has_unfinished_work_, false)) return;
-  try {
-    queue_->finish();
-    settle(CUDA_SUCCESS);
-  } catch (...) {
-    settle(report_exception(activity));
+  if (std::exchange(has_unfinished_work_, false)) {
+    try {
+      queue_->finish();
+      settle(CUDA_SUCCESS);
+    } catch (...) {
+      settle(report_exception(activity));
+    }
   }
+  clock_.note_idle();
 }
 
 // Takes the outcome of work that has ended, with what its kernels printed.
@@ -99,6 +101,7 @@ uint64_t Executor::read_word(const Allocation& memory, Address address, unsigned
 }
 
 void Executor::run(operation::Launch& launch) {
+  clock_.leave_out(launch.compiling);
   launch.launch_queue_offset ? launch_with_descendants(launch) : launch_alone(launch);
 }
 
@@ -151,9 +154,7 @@ void Executor::run(const operation::Fill& fill) {
 
 void Executor::run(const operation::Wait& wait) { wait.mark.wait(); }
 
-void Executor::run(const operation::Timestamp& timestamp) {
-  *timestamp.time = std::chrono::steady_clock::now();
-}
+void Executor::run(const operation::Timestamp& timestamp) { *timestamp.time = clock_.read(); }
 
 void Executor::run(const operation::HostFunction& call) {
   context_.flush_output();

@@ -47,6 +47,7 @@ class Executor {
   Context& context_;
   // Each stream has its own, so it can be read whenever this stream's kernels have finished.
   std::shared_ptr<Allocation> print_buffer_;
+  StreamClock clock_;
   Resumer resumer_;
   ChildLaunches children_;
   uint64_t word_ = 0;  // The queue may write this after `read_word` has thrown.

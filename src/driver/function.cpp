@@ -73,7 +73,8 @@ struct Subject {
       }
       default:
         if (which >= 0 && which < CU_FUNC_ATTRIBUTE_MAX) return 0;  // Clusters, and the cache mode.
-        refuse(CUDA_ERROR_INVALID_VALUE, "{} is not a CUfunction_attribute.", static_cast<int>(which));
+        // A newer runtime asks for attributes of its own, and does without them.
+        decline(CUDA_ERROR_INVALID_VALUE, "{} is not a CUfunction_attribute", static_cast<int>(which));
     }
   }
 };
@@ -163,9 +164,12 @@ Occupancy Function::occupancy() {
 }
 
 operation::Launch Function::make_launch(const LaunchShape& shape, LaunchArguments arguments) {
+  StreamClock::Interval compiling;
+  if (!has_layout_) compiling.begin();
   check_shape(shape);
   const Compiled& compiled = compiled_for({shape.block, shape.grid.volume() > 1 && are_resident(shape),
-                                           shape.is_cooperative, stack_bytes(), texture_modes(arguments)});
+                                           shape.is_cooperative, stack_bytes(), texture_modes(arguments)},
+                                          compiling);
   const uint32_t argument_bytes = compiled.block_state_bytes == 0
                                       ? layout_.argument_bytes
                                       : align_up(layout_.argument_bytes, 8U) + sizeof(Address);
@@ -173,7 +177,8 @@ operation::Launch Function::make_launch(const LaunchShape& shape, LaunchArgument
                               .executable = compiled.executable,
                               .shape = shape,
                               .block_state_bytes = compiled.block_state_bytes,
-                              .arguments = Arguments(argument_bytes)};
+                              .arguments = Arguments(argument_bytes),
+                              .compiling = compiling};
   const std::span<std::byte> buffer = launch.arguments.bytes();
   copy_parameters(arguments, buffer);
   for (size_t index = 0; index < layout_.hidden.size(); ++index) {
@@ -289,12 +294,13 @@ std::vector<KnownWord> Function::texture_modes(LaunchArguments arguments) {
   return texture_modes_in(packed.bytes());
 }
 
-const Function::Compiled& Function::compiled_for(Purpose purpose) {
+const Function::Compiled& Function::compiled_for(Purpose purpose, StreamClock::Interval& compiling) {
   if (const Compiled* latest = latest_; latest != nullptr && latest->purpose == purpose) return *latest;
   const std::scoped_lock guard(mutex_);
   if (compiled_.size() >= most_specializations && !compiled_.contains(purpose)) purpose.known_words.clear();
   auto found = compiled_.find(purpose);
   if (found == compiled_.end()) {
+    compiling.begin();
     const compiler::Program& program = module_->library().program();
     compiler::Variant variant = {.block = purpose.block, .stack_bytes = purpose.stack_bytes};
     const uint32_t bytes =
@@ -303,6 +309,7 @@ const Function::Compiled& Function::compiled_for(Purpose purpose) {
     // The blocks' state was sized without them.
     if (!variant.is_resumable) variant.known_words = purpose.known_words;
     found = compiled_.emplace(purpose, Compiled{purpose, bytes, &executable(variant)}).first;
+    compiling.finish();
   }
   latest_ = &found->second;
   return found->second;

@@ -1,6 +1,7 @@
 #include "driver/handles.h"
 
 #include <array>
+#include <atomic>
 #include <mutex>
 
 #include "driver/result.h"
@@ -107,6 +108,11 @@ void HandleTable::refuse_handle(uintptr_t handle) const {
 bool HandleTable::is_live(uintptr_t handle) const {
   const size_t index = slot_of(handle);
   return index < slots_.size() && slots_[index].handle == handle && slots_[index].object;
+}
+
+uint64_t unique_id() {
+  static constinit std::atomic<uint64_t> last = 0;
+  return ++last;
 }
 
 }  // namespace anywarp::driver

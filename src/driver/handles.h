@@ -119,4 +119,7 @@ class Handled : public std::enable_shared_from_this<Self> {
   uintptr_t handle_ = 0;
 };
 
+// A number that nothing else in this process has been given.
+uint64_t unique_id();
+
 }  // namespace anywarp::driver

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <cstddef>
 #include <cstring>
 #include <functional>
@@ -13,6 +12,7 @@
 
 #include "device/device.h"
 #include "driver/cuda_api.h"
+#include "driver/stream_clock.h"
 
 namespace anywarp::driver {
 
@@ -70,6 +70,7 @@ struct Launch {
   std::optional<uint32_t> launch_queue_offset;
   std::optional<uint32_t> grid_workspace_offset;
   Arguments arguments;
+  StreamClock::Interval compiling;
 
   device::Launch for_device() {
     return {executable, shape.grid, shape.dynamic_shared_bytes, arguments.bytes()};
@@ -99,7 +100,7 @@ struct Wait {
 };
 
 struct Timestamp {
-  std::shared_ptr<std::chrono::steady_clock::time_point> time;
+  std::shared_ptr<StreamClock::Reading> time;
 };
 
 // Skipped if the context has failed.

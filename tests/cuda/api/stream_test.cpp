@@ -182,6 +182,37 @@ TEST_F(Streams, EventsAreTimedOnlyWhenRecordedAndComplete) {
   EXPECT_EQ(cuEventElapsedTime(&forward, untimed, end), CUDA_ERROR_INVALID_HANDLE);
 }
 
+using AnywarpStreams = Streams;
+
+// The program's own time between the events does count.
+TEST_F(AnywarpStreams, EventsLeaveOutCompiling) {
+  using Clock = std::chrono::steady_clock;
+  const auto milliseconds = [](auto time) { return std::chrono::duration<float, std::milli>(time).count(); };
+  std::string ptx =
+      append_digit_ptx + "// Not in the cache: " + std::to_string(Clock::now().time_since_epoch().count());
+  for (int line = 0; line < 500; ++line)
+    ptx.insert(ptx.find("st.global"), "mad.lo.u32 %r5, %r5, %r5, %r0;\n");
+  CUfunction kernel = load_function(ptx, "append_digit");
+  CUevent start = make_event();
+  CUevent end = make_event();
+
+  const auto before = Clock::now();
+  check(cuEventRecord(start, nullptr));
+  check(cuEventSynchronize(start));
+  std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  const auto launching = Clock::now();
+  check(append_digit(kernel, data, 1));
+  const auto compiling = Clock::now() - launching;
+  check(cuEventRecord(end, nullptr));
+  check(cuEventSynchronize(end));
+  const auto whole = Clock::now() - before;
+
+  float elapsed = 0;
+  check(cuEventElapsedTime(&elapsed, start, end));
+  EXPECT_GE(elapsed, 5);
+  EXPECT_LT(elapsed, milliseconds(whole - compiling / 20));
+}
+
 TEST_F(Streams, ACallbackSeesEarlierWorkAndPrecedesLaterWork) {
   CUstream stream = make_stream();
   check(cuMemAllocManaged(&data, 4, CU_MEM_ATTACH_GLOBAL));
