@@ -1,5 +1,6 @@
 // The undocumented tables of functions that NVIDIA's runtime needs from a driver. Their identifiers, sizes
-// and meanings are facts from ZLUDA's public source and from the calls that reach us; see docs/legal.md.
+// and meanings are facts from the public source of ZLUDA and similar drivers, and from the calls that reach
+// us; see docs/legal.md.
 
 #include <algorithm>
 #include <array>
@@ -104,7 +105,13 @@ const void* hooks_table() {
 }
 
 const void* thread_table() {
-  static const auto table = make_table<4>({});
+  static const auto table = make_table<4>({{2, cuCtxGetCurrent}});
+  return &table;
+}
+
+// Runtimes from 13.4 on do not start without it.
+const void* context_table() {
+  static const auto table = make_table<93>({{4, cuCtxGetId}});
   return &table;
 }
 
@@ -141,6 +148,7 @@ constexpr std::array export_tables = {
     ExportTable{"6bd5fb6c5bf4e74a8987d93912fd9df9", runtime_table},
     ExportTable{"a094798c2e742e7493f20800200c0a66", hooks_table},
     ExportTable{"42d85a8123f6cb478298f6e78a3aecdc", thread_table},
+    ExportTable{"21318c60971432488ca641ff7324c8f2", context_table},
     ExportTable{"c693336e1121df11a8c368f355d89593", storage_table},
     ExportTable{"263e88607cd2614392f6bbd5006dfa7e", check_table},
     ExportTable{"d4082055bde6704b8d34ba123c66e1f2", handshake_table},

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "compiler/linker.h"
+#include "container/elf.h"
 #include "driver/api/compiler_options.h"
 #include "driver/handles.h"
 
@@ -26,7 +27,9 @@ class Link : public Handled<Link, CUlinkState, HandleKind::Link> {
         refuse(CUDA_ERROR_NOT_SUPPORTED, "{} is NVVM IR, which anywarp cannot read. Pass PTX.", name);
       const auto contents = read();
       const std::string_view bytes = contents;
-      linker_.add(type == CU_JIT_INPUT_PTX ? bytes.substr(0, bytes.find('\0')) : bytes, name);
+      // CuPy calls a cubin PTX, and NVIDIA's driver lets it.
+      const bool is_text = type == CU_JIT_INPUT_PTX && !bytes.starts_with(anywarp::container::elf_magic);
+      linker_.add(is_text ? bytes.substr(0, bytes.find('\0')) : bytes, name);
       return true;
     });
   }
