@@ -9,7 +9,7 @@ list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(Targets)
 include(Dependencies)
 
-foreach(folder support container ptx ir lower passes target/spirv target/llvm compiler device driver cli)
+foreach(folder support container ptx ir lower passes target/spirv target/llvm compiler device driver libs cli)
   add_subdirectory(src/${folder})
 endforeach()
 

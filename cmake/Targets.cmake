@@ -34,3 +34,12 @@ function(anywarp_unit_test name)
   set_tests_properties(unit.${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
                                                "ANYWARP_CACHE=${PROJECT_BINARY_DIR}/tests/cache")
 endfunction()
+
+# anywarp_ship(TARGET [SUBFOLDER]): puts a library in lib/anywarp, both in the build and in an installation. That
+# is beside bin, so that either can be moved.
+function(anywarp_ship target)
+  set(folder "lib/anywarp/${ARGN}")
+  set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}"
+                                             RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+  install(TARGETS ${target} LIBRARY DESTINATION ${folder} RUNTIME DESTINATION ${folder})
+endfunction()

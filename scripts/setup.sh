@@ -113,9 +113,12 @@ choose_llvm() {
 # Sets `nvcc`. The driver implements the headers of CUDA 13.0, so another toolkit will not do.
 choose_nvcc() {
   for nvcc in "$(command -v nvcc || true)" /usr/local/cuda/bin/nvcc; do
-    [[ $("$nvcc" --version 2>/dev/null) == *"release 13.0,"* ]] && return
+    [[ $("$nvcc" --version 2>/dev/null) == *"release 13.0,"* ]] || continue
+    # The tests need the run-time compilers too.
+    [[ -f ${nvcc%/*}/../include/nvrtc.h && -f ${nvcc%/*}/../include/nvJitLink.h ]] && return
   done
-  conda_install cuda linux-64 cuda-version=13.0 cuda-nvcc-impl cuda-profiler-api
+  conda_install cuda linux-64 cuda-version=13.0 cuda-nvcc-impl cuda-profiler-api cuda-nvrtc-dev \
+    libnvjitlink-dev
   nvcc=$deps/cuda/bin/nvcc
 }
 

@@ -36,16 +36,19 @@ std::string joined(const std::string& first, const std::string& second) {
   return first + (first.empty() || second.empty() ? "" : ":") + second;
 }
 
-// LD_AUDIT without what an enclosing `anywarp run` put there.
-std::string users_audit_libraries() {
-  const std::string list = variable("LD_AUDIT");
-  std::string kept;
+// Takes out of a list of paths what an enclosing `anywarp run` put there, and adds `ours` unless it is empty.
+void replace_our_item(const char* name, const auto& is_ours, const std::string& ours) {
+  std::string list = variable(name);
   for (size_t begin = 0; begin < list.size();) {
-    const std::string path = list.substr(begin, list.find(':', begin) - begin);
-    if (to_path(path).filename() != audit_library_name) kept = joined(kept, path);
-    begin += path.size() + 1;
+    const size_t length = std::min(list.find(':', begin), list.size()) - begin;
+    if (is_ours(to_path(list.substr(begin, length)))) {
+      list.erase(begin == 0 ? 0 : begin - 1, length + 1);
+    } else {
+      begin += length + 1;
+    }
   }
-  return kept;
+  list = joined(list, ours);
+  os::set_environment(name, list.empty() ? std::nullopt : std::optional(list));
 }
 
 std::string our_audit_library() {
@@ -74,12 +77,16 @@ void reserve_thread_local_storage() {
 std::string driver_path() { return installed(driver_library_name); }
 
 int launch(char* const* arguments, Libraries libraries) {
-  std::string audit = users_audit_libraries();
-  if (libraries == Libraries::Ours) {
-    audit = joined(audit, our_audit_library());
-    reserve_thread_local_storage();
+  const std::string audit = libraries == Libraries::Ours ? our_audit_library() : "";
+  if (!audit.empty()) reserve_thread_local_storage();
+  replace_our_item("LD_AUDIT", [](const auto& file) { return file.filename() == audit_library_name; }, audit);
+  // For programs that look for the driver's file themselves, as Triton does, and for builds with -lcuda.
+  const auto has_driver = [](const auto& folder) {
+    return access((folder / audit_library_name).c_str(), F_OK) == 0;
+  };
+  for (const char* name : {"LD_LIBRARY_PATH", "LIBRARY_PATH"}) {
+    replace_our_item(name, has_driver, to_path(audit).parent_path());
   }
-  os::set_environment("LD_AUDIT", audit.empty() ? std::nullopt : std::optional(audit));
 
   execvp(arguments[0], arguments);
   const int error = errno;

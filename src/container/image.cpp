@@ -221,7 +221,13 @@ std::vector<std::string> Image::ptx_objects(int capability, std::string_view ker
   for (const Versions& object : contents_->objects) {
     if (object.empty()) continue;
     std::vector<std::string> more = best(object);
-    if (more.empty()) refuse_without_ptx(origin(), object, kernel);
+    if (more.empty()) {
+      // Code for link-time optimisation becomes PTX only in the link.
+      const bool is_lto = std::ranges::count(object, Code::Kind::LinkTimeIr, &Code::kind) != 0;
+      texts = is_lto ? best(contents_->module) : std::vector<std::string>();
+      if (texts.empty()) refuse_without_ptx(origin(), object, kernel);
+      break;
+    }
     std::ranges::move(more, std::back_inserter(texts));
   }
   if (texts.empty()) texts = best(contents_->module);

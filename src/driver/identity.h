@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstdio>
+#include <optional>
 #include <string>
 
 namespace anywarp::driver {
@@ -27,5 +30,20 @@ struct Identity {
     return text;
   }
 };
+
+// The bus of an address such as 0000:01:00.0 or 01:00.0. Zero, which no device has, if the address is not of
+// the kind that we make up; nothing if it is malformed.
+inline std::optional<int> pci_bus_at(const char* address) {
+  unsigned domain = 0;
+  unsigned bus = 0;
+  unsigned slot = 0;
+  // NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): a number out of range names no device.
+  const bool is_read = std::ranges::count(std::string_view(address), ':') == 2
+                           ? std::sscanf(address, "%x:%x:%x", &domain, &bus, &slot) == 3
+                           : std::sscanf(address, "%x:%x", &bus, &slot) == 2;
+  // NOLINTEND(bugprone-unchecked-string-to-number-conversion)
+  if (!is_read) return std::nullopt;
+  return domain == 0 && slot == 0 ? static_cast<int>(bus) : 0;
+}
 
 }  // namespace anywarp::driver

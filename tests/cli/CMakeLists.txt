@@ -16,12 +16,29 @@ add_library(cli_auditor MODULE auditor.cpp)
 add_executable(cli_print_version print_version.cpp)
 target_link_libraries(cli_print_version PRIVATE cli_decoy cli_allocator)
 target_link_options(cli_print_version PRIVATE LINKER:--disable-new-dtags) # RPATH, which beats LD_LIBRARY_PATH.
-add_dependencies(cli_programs anywarp cli_auditor cli_print_version)
+
+add_executable(cli_compile_at_run_time compile_at_run_time.cpp)
+foreach(compiler nvrtc nvJitLink)
+  find_library(${compiler}_LIBRARY ${compiler} HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib REQUIRED)
+  target_link_libraries(cli_compile_at_run_time PRIVATE "${${compiler}_LIBRARY}")
+endforeach()
+target_link_libraries(cli_compile_at_run_time PRIVATE external::cuda_headers)
+target_compile_options(cli_compile_at_run_time PRIVATE -fno-plt)
+target_link_options(cli_compile_at_run_time PRIVATE LINKER:--disable-new-dtags)
+add_dependencies(cli_programs anywarp cli_auditor cli_print_version cli_compile_at_run_time)
+cmake_path(REPLACE_FILENAME nvrtc_LIBRARY stubs/libcuda.so OUTPUT_VARIABLE driver_stub)
 
 find_program(ANYWARP_PYTHON python3 REQUIRED)
 set(environment "TEST_BUILD=${PROJECT_BINARY_DIR}" "TEST_FIXTURES=${fixtures}" "TEST_CMAKE=${CMAKE_COMMAND}"
-                "TEST_HAS_CPU=$<BOOL:${ANYWARP_CPU}>" "VK_ICD_FILENAMES=${ANYWARP_TEST_VULKAN_DRIVER}")
-foreach(suite run compile)
+                "TEST_HAS_CPU=$<BOOL:${ANYWARP_CPU}>" "VK_ICD_FILENAMES=${ANYWARP_TEST_VULKAN_DRIVER}"
+                "TEST_NVCC=${ANYWARP_NVCC}" "TEST_NVRTC=${nvrtc_LIBRARY}" "TEST_DRIVER_STUB=${driver_stub}")
+foreach(suite run compile compilers)
   add_test(NAME cli.${suite} COMMAND "${ANYWARP_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/${suite}_test.py")
   set_tests_properties(cli.${suite} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
 endforeach()
+
+add_test(NAME cli.nvml COMMAND anywarp run --device interpreter,vulkan -- "${ANYWARP_PYTHON}" -B
+                               "${CMAKE_CURRENT_SOURCE_DIR}/nvml_test.py")
+set_tests_properties(
+  cli.nvml PROPERTIES TIMEOUT 60 ENVIRONMENT
+                      "${environment};CUDA_VISIBLE_DEVICES=1;ANYWARP_CACHE=${PROJECT_BINARY_DIR}/tests/cache")

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -10,6 +11,7 @@ BUILD = Path(os.environ["TEST_BUILD"])
 FIXTURES = Path(os.environ["TEST_FIXTURES"])
 ANYWARP = BUILD / "bin/anywarp"
 APP = FIXTURES / "app"
+SUM = f"{sum(3 * index for index in range(64))}\n"  # What it prints.
 HAS_CPU = os.environ["TEST_HAS_CPU"] == "1"
 HOST_DEVICE = "cpu" if HAS_CPU else "interpreter"
 NO_VULKAN = {"VK_ICD_FILENAMES": "/no/such/driver.json"}
@@ -65,6 +67,12 @@ class CommandTest(unittest.TestCase):
         path = self.folder / name
         path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
         return path
+
+    def load(self, module: str | bytes, kernel: str) -> Result:
+        client = Path(__file__).with_name("load_module.py")
+        return self.anywarp(
+            "run", "-d", HOST_DEVICE, sys.executable, client, self.file("module", module), kernel
+        )
 
     def output(self, result: Result) -> str:
         """The standard output of a command that must have succeeded in silence."""

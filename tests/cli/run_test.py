@@ -7,11 +7,21 @@ import subprocess
 import sys
 import unittest
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-from command import ANYWARP, APP, BUILD, FIXTURES, HOST_DEVICE, NO_VULKAN, PTX, CommandTest, Result, needs_cpu
+from command import (
+    ANYWARP,
+    APP,
+    BUILD,
+    FIXTURES,
+    HOST_DEVICE,
+    NO_VULKAN,
+    PTX,
+    SUM,
+    CommandTest,
+    Result,
+    needs_cpu,
+)
 
-SUM = f"{sum(3 * index for index in range(64))}\n"
 PRINT_VERSION = FIXTURES / "cli_print_version"
 OURS, DECOY = "13000\n", "1\n"
 REFUSED = 125
@@ -89,6 +99,16 @@ class Redirection(CommandTest):
                 self.output(self.anywarp("run", sys.executable, "-c", script, path)), expected, name
             )
 
+    def test_wins_over_a_library_beside_the_program(self) -> None:
+        # NVIDIA's own, where the toolkit has its stub of the driver. The runtime would find it by a search.
+        stub = os.environ["TEST_DRIVER_STUB"]
+        shutil.copy(stub if os.path.exists(stub) else FIXTURES / "libcuda.so.1", self.folder / "libcuda.so.1")
+        beside = {"LD_LIBRARY_PATH": str(self.folder)}
+        self.assertEqual(self.anywarp("run", "-d", "native", APP, **beside).returncode, 3)
+        self.assertEqual(self.output(self.anywarp("run", "-d", HOST_DEVICE, APP, **beside)), SUM)
+        preloaded = self.anywarp("run", "-d", HOST_DEVICE, APP, LD_PRELOAD=f"{self.folder}/libcuda.so.1")
+        self.assertEqual(self.output(preloaded), SUM)
+
     def test_reaches_children_and_nests(self) -> None:
         self.assertEqual(self.output(self.anywarp("run", "sh", "-c", '"$0"; true', PRINT_VERSION)), OURS)
         self.assertEqual(
@@ -119,12 +139,6 @@ class Redirection(CommandTest):
 class BadInput(CommandTest):
     def refused(self, *options: str, **variables: str) -> Result:
         return self.anywarp("run", *options, "--", "echo", "started", **variables)
-
-    def load(self, module: str | bytes, kernel: str) -> Result:
-        client = Path(__file__).with_name("load_module.py")
-        return self.anywarp(
-            "run", "-d", HOST_DEVICE, sys.executable, client, self.file("module", module), kernel
-        )
 
     def test_unknown_device(self) -> None:
         for _ in range(2):

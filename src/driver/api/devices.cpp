@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdio>
 
 #include "driver/api/api_call.h"
 #include "driver/attributes.h"
@@ -101,17 +100,10 @@ CUresult cuDeviceGetPCIBusId(char* text, int size, CUdevice device) {
 
 CUresult cuDeviceGetByPCIBusId(CUdevice* result, const char* text) {
   return api_result(result, [&] {
-    unsigned domain = 0;
-    unsigned bus = 0;
-    unsigned slot = 0;
-    // NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): a number out of range names no device.
-    const bool is_read = std::ranges::count(std::string_view(required(text)), ':') == 2
-                             ? std::sscanf(text, "%x:%x:%x", &domain, &bus, &slot) == 3
-                             : std::sscanf(text, "%x:%x", &bus, &slot) == 2;
-    // NOLINTEND(bugprone-unchecked-string-to-number-conversion)
-    if (!is_read) refuse(CUDA_ERROR_INVALID_VALUE, "\"{}\" is not a PCI address such as 0000:01:00.0.", text);
+    const std::optional<int> bus = pci_bus_at(required(text));
+    if (!bus) refuse(CUDA_ERROR_INVALID_VALUE, "\"{}\" is not a PCI address such as 0000:01:00.0.", text);
     for (const Device* device : devices()) {
-      if (domain == 0 && slot == 0 && static_cast<int>(bus) == device->pci_bus()) return device->ordinal();
+      if (*bus == device->pci_bus()) return device->ordinal();
     }
     decline(CUDA_ERROR_INVALID_DEVICE, "no device is at {}", text);
   });

@@ -1,4 +1,4 @@
-anywarp_library(tools anywarp_container anywarp_device anywarp_spirv)
+anywarp_library(tools anywarp_container anywarp_driver anywarp_device anywarp_spirv)
 target_link_libraries(anywarp_tools PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(anywarp_tools PRIVATE ANYWARP_VERSION="${PROJECT_VERSION}")
 if(ANYWARP_CPU)

@@ -1,10 +1,12 @@
 #include "driver/tools/table.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 
 #include "device/catalog.h"
+#include "driver/device.h"
 #include "driver/tools/commands.h"
 #include "driver/tools/target.h"
 #include "support/error.h"
@@ -27,6 +29,17 @@ bool print_result(const Command& command) {
   }
 }
 
+size_t identify_devices(driver::Identity* identities, size_t capacity) {
+  try {
+    const std::vector<driver::Identity> all = driver::identify_devices();
+    std::copy_n(all.begin(), std::min(capacity, all.size()), identities);
+    return all.size();
+  } catch (const std::exception& error) {
+    log(LogLevel::Error, "{}", error.what());
+    return 0;
+  }
+}
+
 constexpr Table the_table{
     .version = ANYWARP_VERSION,
     .check_devices =
@@ -42,6 +55,7 @@ constexpr Table the_table{
           return print_result([&] { return to_json(present_target(selection)); });
         },
     .compile = [](const CompileRequest& request) { return print_result([&] { return compile(request); }); },
+    .identify_devices = identify_devices,
 };
 
 }  // namespace

@@ -2,10 +2,12 @@
 
 #include <string_view>
 
+#include "driver/identity.h"
 #include "support/dim3.h"
 
-// What the `anywarp` command asks of the driver, through cuGetExportTable. The compiler and the devices are
-// linked into the driver alone, so there is one copy of LLVM and `anywarp run` does not load it.
+// What the `anywarp` command and our libraries ask of the driver, through cuGetExportTable. The compiler and
+// the devices are linked into the driver alone, so there is one copy of LLVM and `anywarp run` does not load
+// it.
 
 namespace anywarp::tools {
 
@@ -26,13 +28,17 @@ struct CompileRequest {
   Form form;
 };
 
-// Each function prints its result or its error, and returns whether it succeeded.
 struct Table {
   const char* version;  // Nothing after it may be used unless it is the caller's.
+
+  // Each of these prints its result or its error, and returns whether it succeeded.
   bool (*check_devices)(const char* selection);
   bool (*list_devices)();
   bool (*describe_device)(const char* selection);
   bool (*compile)(const CompileRequest& request);
+
+  // Fills in as many as fit, and returns how many devices there are: none after an error, which it prints.
+  size_t (*identify_devices)(driver::Identity* identities, size_t capacity);
 };
 
 const Table& table();
