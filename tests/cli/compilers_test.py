@@ -106,12 +106,14 @@ class Programs(CompilerTest):
         self.assertFalse(self.keeps_ptx(*command, device="native"))
 
     def test_native_builds(self) -> None:
-        nvcc = LINKING_NVCC if LINKING_NVCC.exists() else NVCC
+        linker = LINKING_NVCC if LINKING_NVCC.exists() else NVCC
         source = Path(__file__).with_name("app.cu")
+        run = ("run", "-d", HOST_DEVICE)
         for options in [], ["-dlto"]:
             with self.subTest(options):
-                self.output(self.anywarp("run", "-d", HOST_DEVICE, nvcc, "-arch=native", *options, source))
-                self.assertEqual(self.output(self.anywarp("run", "-d", HOST_DEVICE, "./a.out")), SUM)
+                self.output(self.anywarp(*run, NVCC, "-arch=native", *options, "-c", source))
+                self.output(self.anywarp(*run, linker, "-arch=native", *options, "app.o"))
+                self.assertEqual(self.output(self.anywarp(*run, "./a.out")), SUM)
 
     def test_the_driver_is_on_the_search_paths(self) -> None:
         ours = BUILD.resolve() / "lib/anywarp"
