@@ -26,6 +26,7 @@ class Hashcat(unittest.TestCase):
         result = subprocess.run([*command, *options], cwd=folder, input="", capture_output=True, text=True)
         self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
         self.assertIn("Finished self-test", result.stdout)
+        self.assertIn(": Cracked", result.stdout, result.stderr)  # A failed autotune also exits with 0.
         found = dict(line.rsplit(":", 1) for line in (folder / "found").read_text().splitlines())
         self.assertEqual(found, words_by_hash)
 
