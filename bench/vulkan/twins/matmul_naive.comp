@@ -1,4 +1,5 @@
 #version 460
+#extension GL_EXT_control_flow_attributes : require
 
 layout(local_size_x = 16, local_size_y = 16) in;
 layout(binding = 0) restrict readonly buffer A { float a[]; };
@@ -10,6 +11,10 @@ void main() {
   uvec2 p = gl_GlobalInvocationID.xy;
   if (p.x >= side || p.y >= side) return;
   float sum = 0.0;
-  for (uint k = 0; k < side; ++k) sum = fma(a[p.y * side + k], b[k * side + p.x], sum);
+  uint k = 0;
+  for (; k + 4 <= side; k += 4) {
+    [[unroll]] for (uint j = 0; j < 4; ++j) sum = fma(a[p.y * side + k + j], b[(k + j) * side + p.x], sum);
+  }
+  for (; k < side; ++k) sum = fma(a[p.y * side + k], b[k * side + p.x], sum);
   c[p.y * side + p.x] = sum;
 }

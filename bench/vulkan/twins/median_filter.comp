@@ -17,7 +17,8 @@ void main() {
     window[k] = uint(source[at.y * side + at.x]);
   }
   [[unroll]] for (int i = 0; i < 5; ++i) {
-    [[unroll]] for (int j = i + 1; j < 9; ++j) {
+    [[unroll]] for (int j = 1; j < 9; ++j) {
+      if (j <= i) continue;  // Drivers unroll only loops with constant bounds.
       uint less = min(window[i], window[j]);
       window[j] = max(window[i], window[j]);
       window[i] = less;

@@ -114,7 +114,9 @@ void Queue::copy_piece(const device::Copy& copy) {
   const bool has_buffers = to.start.buffer != VK_NULL_HANDLE && from.start.buffer != VK_NULL_HANDLE;
 
   if (has_buffers && !may_overlap(to, from, copy)) {
-    for_each_tile(copy.row_bytes, copy.rows, is_dense, largest_transfer, [&](const Tile& tile) {
+    // A software driver has no time limit, and its memcpy bypasses the caches only for the largest sizes.
+    const uint64_t limit = context_.adapter().is_gpu() ? largest_transfer : UINT32_MAX;
+    for_each_tile(copy.row_bytes, copy.rows, is_dense, limit, [&](const Tile& tile) {
       record_copy(recorder_.begin_step(transfer_seconds(tile.bytes())).commands, to.at(tile), from.at(tile),
                   tile);
     });

@@ -222,9 +222,8 @@ TEST(Pointers, OfEveryKindMixInAnyWay) {
   const std::array kinds{rig.device.allocate(64, MemoryKind::Device),
                          rig.device.allocate(64, MemoryKind::Pinned)};
   for (uint64_t mix = 0; mix < 1U << count; ++mix) {
-    std::vector<uint64_t> words;
-    for (uint64_t i = 0; i < count; ++i) words.push_back(kinds[mix >> i & 1] + 4 * i);
-    words.push_back(100 + mix);
+    std::vector<uint64_t> words(count + 1, 100 + mix);
+    for (uint64_t i = 0; i < count; ++i) words[i] = kinds[mix >> i & 1] + 4 * i;
     rig.launch(kernel, words);
     for (unsigned i = 0; i < count; ++i) EXPECT_EQ(rig.read(words[i]), 100 + mix);
   }
