@@ -5,6 +5,7 @@
 #include <exception>
 #include <mutex>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "support/log.h"
@@ -23,6 +24,8 @@ using Body = std::function<void(uint64_t, uint64_t)>;
 constexpr auto offer_delay = 10us;
 // A loop that ends sooner is over before a second processor could fetch its data.
 constexpr auto loop_delay = 1us;
+// Against a range that ends sooner, the cost of starting one counts.
+constexpr auto short_range_time = 4us;
 // How long an idle worker polls, and after how long it lets other threads have its processor meanwhile.
 constexpr auto polling_time = 200us;
 constexpr auto greedy_polling_time = 20us;
@@ -30,39 +33,42 @@ constexpr Time never = Time::max();
 
 thread_local constinit unsigned own_urgency = 0;
 
-// One call of parallel_for.
+// The share that this thread took of its last loop.
+thread_local constinit size_t own_share = 0;
+
+// One call of parallel_for. Each thread has a share of the items, the same from one loop to the next if it
+// can, so that it finds their data in its own cache. When that is done it helps with the others.
 class Loop {
  public:
   Loop(uint64_t count, const Body& body)
       : seats(static_cast<unsigned>(std::min<uint64_t>(count, thread_count())) - 1),
         body_(body),
-        count_(count),
-        largest_range_(std::max<uint64_t>(1, count / (uint64_t{32} * thread_count()))) {}
+        shares_(seats + 1),
+        first_range_(std::max<uint64_t>(1, count / shares_.size() / 32)) {
+    uint64_t begin = 0;
+    for (size_t index = 0; index < shares_.size(); ++index) {
+      shares_[index].next.store(begin, std::memory_order_relaxed);
+      shares_[index].end = begin += (count - begin) / (shares_.size() - index);
+    }
+  }
 
-  // Ranges are small against the whole, since the costly items may lie together anywhere, and shrink
-  // towards the end, so that the threads finish together.
   // A helper stops early when `bar` rises above the loop's urgency.
   void run_ranges(const std::atomic<unsigned>* bar = nullptr) noexcept {
-    const uint64_t shares = uint64_t{4} * thread_count();
-    uint64_t begin = next_.load(std::memory_order_relaxed);
-    while (begin < count_ && (bar == nullptr || bar->load(std::memory_order_relaxed) <= urgency)) {
-      const uint64_t end = begin + std::clamp<uint64_t>((count_ - begin) / shares, 1, largest_range_);
-      if (!next_.compare_exchange_weak(begin, end, std::memory_order_relaxed)) continue;
-      try {
-        body_(begin, end);
-      } catch (...) {
-        next_.store(count_, std::memory_order_relaxed);
-        if (!failed_.exchange(true)) failure_ = std::current_exception();
-      }
-      begin = next_.load(std::memory_order_relaxed);
-    }
+    const size_t count = shares_.size();
+    size_t first = own_share % count;
+    for (size_t tries = count; tries != 0 && shares_[first].is_taken.exchange(true); --tries)
+      own_share = first = (first + 1) % count;
+    uint64_t longest = first_range_;
+    for (size_t step = 0; step < count; ++step) run_share(shares_[(first + step) % count], longest, bar);
   }
 
   void rethrow_failure() const {
     if (failure_) std::rethrow_exception(failure_);
   }
 
-  bool has_ranges_left() const { return next_.load(std::memory_order_relaxed) < count_; }
+  bool has_ranges_left() const {
+    return std::ranges::any_of(shares_, [](const Share& share) { return share.next < share.end; });
+  }
 
   const unsigned urgency = own_urgency;
 
@@ -73,10 +79,35 @@ class Loop {
   bool caller_sleeps = false;
 
  private:
+  struct alignas(64) Share {
+    std::atomic<uint64_t> next;
+    uint64_t end = 0;
+    std::atomic<bool> is_taken;
+  };
+
+  // Ranges start short, since the costly items may lie together anywhere, grow while they take little time,
+  // and shrink towards the end, so that the threads finish together.
+  void run_share(Share& share, uint64_t& longest, const std::atomic<unsigned>* bar) noexcept {
+    uint64_t begin = share.next.load(std::memory_order_relaxed);
+    Time start = Clock::now();
+    while (begin < share.end && (bar == nullptr || bar->load(std::memory_order_relaxed) <= urgency)) {
+      const uint64_t end = begin + std::clamp<uint64_t>((share.end - begin) / 3, 1, longest);
+      if (!share.next.compare_exchange_weak(begin, end, std::memory_order_relaxed)) continue;
+      try {
+        body_(begin, end);
+      } catch (...) {
+        for (Share& each : shares_) each.next.store(each.end, std::memory_order_relaxed);
+        if (!failed_.exchange(true)) failure_ = std::current_exception();
+      }
+      const Time before = std::exchange(start, Clock::now());
+      longest = start - before < short_range_time ? 2 * (end - begin) : first_range_;
+      begin = share.next.load(std::memory_order_relaxed);
+    }
+  }
+
   const Body& body_;
-  uint64_t count_;
-  uint64_t largest_range_;
-  alignas(64) std::atomic<uint64_t> next_ = 0;
+  std::vector<Share> shares_;
+  uint64_t first_range_;
   std::atomic<bool> failed_ = false;
   std::exception_ptr failure_;
 };
@@ -297,6 +328,18 @@ void parallel_for(uint64_t count, const Body& body) {
   Loop loop(count, body);
   pool().run(loop);
   loop.rethrow_failure();
+}
+
+void parallel_for_in_order(uint64_t count, const std::function<void(uint64_t)>& body) {
+  std::atomic<uint64_t> next = 0;
+  parallel_for(std::min<uint64_t>(count, thread_count()), [&](uint64_t, uint64_t) {
+    try {
+      for (uint64_t index = next++; index < count; index = next++) body(index);
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  });
 }
 
 }  // namespace anywarp

@@ -31,8 +31,11 @@ bool withdraw(Task& task);
 void set_urgency(unsigned level);
 
 // Calls body(begin, end) on ranges that cover [0, count), on the calling thread and on idle ones, and
-// returns when all are done. Ranges start in rising order, so one may wait for an earlier one.
+// returns when all are done.
 // After an exception no further range starts, and the first is rethrown.
 void parallel_for(uint64_t count, const std::function<void(uint64_t begin, uint64_t end)>& body);
+
+// The same for one item at a time. Items start in rising order, so one may wait for an earlier one.
+void parallel_for_in_order(uint64_t count, const std::function<void(uint64_t index)>& body);
 
 }  // namespace anywarp

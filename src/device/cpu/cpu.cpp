@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
-
 #include "compiler/program.h"
 #include "device/host/host_device.h"
 #include "support/os/process.h"
@@ -23,15 +21,7 @@ class CpuKernel final : public HostExecutable {
                                              launch.dynamic_shared_bytes};
     const auto run_blocks = [&](uint64_t begin, uint64_t end) { code_.run(name_, shared, begin, end); };
     if (!code_.waits_for_blocks()) return parallel_for(launch.grid.volume(), run_blocks);
-
-    // With ranges, the first block of each would wait for the whole range before it.
-    std::atomic<uint64_t> next = 0;
-    parallel_for(launch.grid.volume(), [&](uint64_t begin, uint64_t end) {
-      for (; begin < end && !shared.has_failed; ++begin) {
-        const uint64_t block = next++;
-        run_blocks(block, block + 1);
-      }
-    });
+    parallel_for_in_order(launch.grid.volume(), [&](uint64_t block) { run_blocks(block, block + 1); });
   }
 
  private:

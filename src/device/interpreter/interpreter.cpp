@@ -44,7 +44,7 @@ class InterpretedKernel final : public HostExecutable {
   void run(const Launch& launch) const override {
     const LegalizedLaunch legalized(function_, layout_,
                                     {launch.grid, launch.arguments, launch.dynamic_shared_bytes, lanes_});
-    parallel_for(launch.grid.volume(), [&](uint64_t begin, uint64_t end) { legalized.run(begin, end); });
+    parallel_for_in_order(launch.grid.volume(), [&](uint64_t block) { legalized.run(block, block + 1); });
   }
 
  private:

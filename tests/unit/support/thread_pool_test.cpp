@@ -43,11 +43,11 @@ TEST(ParallelFor, CutsAHugeCountIntoFewRanges) {
   EXPECT_LT(ranges, 256 * thread_count());
 }
 
-TEST(ParallelFor, LetsARangeWaitForEarlierOnes) {
+TEST(ParallelFor, InOrderLetsAnItemWaitForEarlierOnes) {
   std::atomic<uint64_t> done = 0;
-  parallel_for(500, [&](uint64_t begin, uint64_t end) {
-    wait_until([&] { return done == begin; });
-    done = end;
+  parallel_for_in_order(500, [&](uint64_t index) {
+    wait_until([&] { return done == index; });
+    done = index + 1;
   });
   EXPECT_EQ(done, 500U);
 }
