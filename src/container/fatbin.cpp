@@ -7,6 +7,7 @@
 
 #include "support/bits.h"
 #include "support/error.h"
+#include "support/large_string.h"
 
 namespace anywarp::container {
 namespace {
@@ -88,6 +89,7 @@ Bytes Code::unpack(std::string& storage) const {
   const std::string_view packed = bytes.contents("compressed code");
   storage.clear();
   if (can_unpack_to(packing, packed, unpacked_size)) {
+    storage = with_room_for(unpacked_size);
     storage.resize_and_overwrite(unpacked_size, [&](char* into, size_t /*capacity*/) {
       return unpack_exactly(packing, packed, into, unpacked_size) ? unpacked_size : 0;
     });

@@ -9,6 +9,7 @@
 #include "container/fatbin.h"
 #include "support/demangle.h"
 #include "support/error.h"
+#include "support/large_string.h"
 #include "support/os/process.h"
 
 namespace anywarp::container {
@@ -80,7 +81,7 @@ std::string text_of(const Code& ptx) {
     fail(ErrorKind::InvalidImage, "its PTX has a NUL byte on line {}",
          std::ranges::count(all.substr(0, size), '\n') + 1);
   }
-  if (storage.empty()) return std::string(all.substr(0, size));
+  if (storage.empty()) storage = std::move(with_room_for(size).append(all, 0, size));
   storage.resize(size);
   return storage;
 }
