@@ -126,15 +126,14 @@ void divide(Statement& statement, Builder& build) {
   const Value divisor = statement.read(2);
   const Value all_ones = build.constant_like(divisor, ~uint64_t{0});
   const Value is_zero = build.apply_constant(Op::Equal, divisor, 0);
-  Value would_trap = is_zero;
-  if (statement.type().is_signed()) {
-    // Dividing the least value by 1 gives the quotient and the remainder that -1 wraps to.
-    const Value is_least =
-        build.apply_constant(Op::Equal, dividend, uint64_t{1} << (statement.type().bits() - 1));
-    would_trap = build.bit_or(is_zero, build.bit_and(is_least, build.apply(Op::Equal, {divisor, all_ones})));
-  }
-  const Value safe_divisor = build.select(would_trap, build.constant_like(divisor, 1), divisor);
-  const Value result = build.apply(by_sign(statement, IfSigned, IfUnsigned), {dividend, safe_divisor});
+  // The least value over -1 traps too. Only the divisor is tested, so that a uniform one stays uniform.
+  const Value negates =
+      statement.type().is_signed() ? build.apply(Op::Equal, {divisor, all_ones}) : build.boolean(false);
+  const Value safe_divisor =
+      build.select(build.bit_or(is_zero, negates), build.constant_like(divisor, 1), divisor);
+  Value result = build.apply(by_sign(statement, IfSigned, IfUnsigned), {dividend, safe_divisor});
+  if (IfSigned == Op::DivS)
+    result = build.select(negates, build.sub(build.constant_like(result, 0), result), result);
   statement.write(0, build.select(is_zero, all_ones, result));
 }
 

@@ -1,5 +1,7 @@
 #include "lower/instructions/texture_image.h"
 
+#include <bit>
+
 namespace anywarp::lower {
 namespace {
 
@@ -82,9 +84,11 @@ Level Image::level(Term index) const {
   return level;
 }
 
-Term Image::texel_address(Term index) const {
+Term Image::texel_address(Term index) const { return texel_address(index, mode(mode::texel_shift)); }
+
+Term Image::texel_address(Term index, Term shift) const {
   return handle_ + word(offsetof(TextureDescriptor, texels), ir::i64) +
-         (index.resize(ir::i64) << mode(mode::texel_shift).resize(ir::i64));
+         (index.resize(ir::i64) << shift.resize(ir::i64));
 }
 
 ChannelPlace Image::place_of(unsigned channel) const {
@@ -95,17 +99,24 @@ ChannelPlace Image::place_of(unsigned channel) const {
 
 // Each channel loads its own word, so one that the kernel does not use costs nothing.
 Terms Image::read_texel(Term index, ir::Type type) const {
-  const Term address = texel_address(index);
+  // With a constant size, a vector of these addresses has a stride, or else a narrow index.
   const auto reader = [&](ir::Type unit) {
-    return [=, this] { return load(address, unit).resize(ir::i32); };
+    return [=, this] {
+      return load(texel_address(index, number(std::countr_zero(unit.bytes()))), unit).resize(ir::i32);
+    };
   };
-  const Term first_word = choose_one(texel_bytes() > 2, reader(ir::i32), [&] {
-    return choose_one(texel_bytes() > 1, reader(ir::i16), reader(ir::i8));
-  });
+  const auto read_long = [&] {
+    return choose_one(
+        texel_bytes() > 4, [&] { return load(texel_address(index), ir::i32); }, reader(ir::i32));
+  };
+  const auto read_short = [&] { return choose_one(texel_bytes() > 1, reader(ir::i16), reader(ir::i8)); };
+  const Term first_word = choose_one(texel_bytes() > 2, read_long, read_short);
   Terms channels;
   for (unsigned channel = 0; channel < 4; ++channel) {
     const ChannelPlace place = place_of(channel);
-    const auto own_word = [&] { return load(address + (place.word << 2).resize(ir::i64), ir::i32); };
+    const auto own_word = [&] {
+      return load(texel_address(index) + (place.word << 2).resize(ir::i64), ir::i32);
+    };
     const Term holder = unless(has_channel(channel) & is_nonzero(place.word), own_word, first_word);
     const Term spare_bits = number(32) - place.bits;
     const Term at_top = holder << (spare_bits - place.first_bit);

@@ -61,6 +61,7 @@ class Image {
   void write_texel(Term address, const Terms& channels) const;
 
  private:
+  Term texel_address(Term index, Term shift) const;
   Term load(Term address, ir::Type type) const;
   Term to_float(Term stored, unsigned channel) const;
   Term to_stored(Term given, Term bits) const;
