@@ -19,21 +19,22 @@ enum class Wait : uint32_t { Nothing, Shuffle, Ballot, WarpBarrier, Barrier, End
 
 class Rounds {
  public:
-  Rounds(ir::Builder& builder, const std::set<ir::Label>& polling)
+  Rounds(ir::Builder& builder, const std::set<ir::Label>& polling, bool stops_whole_warps)
       : builder_(builder),
         reentry_(
             builder,
-            [&](const Instruction& instruction) {
-              return ir::is_barrier(instruction.op) || instruction.members() ||
+            [&polling, stops_whole_warps](const Instruction& instruction) {
+              return ir::is_barrier(instruction.op) || (instruction.members() && !stops_whole_warps) ||
                      (instruction.op == Op::Continue && polling.contains(instruction.immediate));
             },
-            [this](const Instruction& site, uint32_t number) { emit_site(site, number); }) {}
+            [this](const Instruction& site, uint32_t number) { emit_site(site, number); }),
+        stops_whole_warps_(stops_whole_warps) {}
 
   void run(std::vector<Instruction> code) {
     reentry_.hoist(code);
     for (const Instruction& instruction : code) {
       ir::walk_from(instruction, [&](const Instruction& nested) {
-        has_warp_waits_ |= bool{nested.members()};
+        has_warp_waits_ |= nested.members() && !stops_whole_warps_;
         has_sums_ |= nested.op == Op::BarrierSum;
       });
     }
@@ -182,6 +183,7 @@ class Rounds {
 
   ir::Builder& builder_;
   Reentry reentry_;
+  bool stops_whole_warps_;
   uint32_t site_ = new_variable();  // Where the thread has stopped.
   uint32_t wait_ = new_variable();
   uint32_t operand_ = new_variable();  // Of the operation that it waits at; then that operation's result.
@@ -195,8 +197,9 @@ class Rounds {
 
 }  // namespace
 
-void run_in_rounds(ir::Builder& builder, std::vector<Instruction> code, const std::set<ir::Label>& polling) {
-  Rounds(builder, polling).run(std::move(code));
+void run_in_rounds(ir::Builder& builder, std::vector<Instruction> code, const std::set<ir::Label>& polling,
+                   bool stops_whole_warps) {
+  Rounds(builder, polling, stops_whole_warps).run(std::move(code));
 }
 
 }  // namespace anywarp::passes

@@ -7,6 +7,7 @@
 
 #include "passes/barriers.h"
 #include "passes/promote_variables.h"
+#include "passes/run_pass.h"
 #include "passes/schedule/pairing.h"
 #include "passes/schedule/polling.h"
 #include "passes/schedule/rounds.h"
@@ -43,6 +44,7 @@ class Stretches {
   Stretches(ir::Function& function, std::set<ir::Label> polling, std::set<ir::Label> pairing)
       : function_(function),
         uniformity_(function),
+        within_warp_(function, gang_threads),
         polling_(std::move(polling)),
         pairing_(std::move(pairing)) {}
 
@@ -65,8 +67,11 @@ class Stretches {
         continue;
       }
       const size_t end = is_one_stretch ? code.size() - 1 : end_of_stretch(code, begin);
+      const bool stops_whole_warps =
+          is_enabled("whole-warp-rounds") &&
+          std::none_of(&code[begin], &code[end], [&](const Instruction& each) { return parts_warp(each); });
       run_in_rounds(builder, {std::make_move_iterator(&code[begin]), std::make_move_iterator(&code[end])},
-                    polling_);
+                    polling_, stops_whole_warps);
       begin = end;
     }
   }
@@ -87,6 +92,15 @@ class Stretches {
   bool waits(const Instruction& instruction) const {
     return parts_at_barrier(instruction) ||
            ir::contains(instruction, [&](const Instruction& nested) { return is_marked(nested); });
+  }
+
+  // Whether some lanes of a warp may wait in it while others do not.
+  bool parts_warp(const Instruction& instruction) const {
+    return ir::contains(instruction, [&](const Instruction& nested) {
+      return ir::is_construct(nested.op) &&
+             (pairing_.contains(nested.immediate) ||
+              (within_warp_.is_divergent(nested.immediate) && (waits(nested) || holds_barrier(nested))));
+    });
   }
 
   // The index of the barrier or terminator that ends it. After a barrier that threads reach apart, any may
@@ -116,6 +130,7 @@ class Stretches {
 
   ir::Function& function_;
   Uniformity uniformity_;
+  Uniformity within_warp_;  // Means something only in a kernel that uses warps, whose rows those are.
   std::set<ir::Label> polling_;
   std::set<ir::Label> pairing_;
 };
