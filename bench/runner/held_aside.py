@@ -56,7 +56,7 @@ def quantized_matvec(random: Generator, rows: int) -> Workload:
     words = 256
     weights = random.integers(0, 1 << 32, (rows, words), np.uint32)
     scales, x, y = floats(random, rows, words // 4), floats(random, words * 8), zeros(rows)
-    nibbles = (weights[..., None] >> np.arange(0, 32, 4, np.uint32) & 15).reshape(rows, -1)
+    nibbles = (weights[..., None] >> np.arange(0, 32, 4, dtype=np.uint32) & 15).reshape(rows, -1)
     step = launch("quantized_matvec", rows * 64, 64, weights, scales, x, y, words)
     return Workload([step], [Expectation(y, (nibbles - 8.0) * scales.repeat(32, 1) @ x, 1e-4)])
 
