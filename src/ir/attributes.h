@@ -65,6 +65,7 @@ struct Attributes {
   Scope scope = Scope::Block;
   AtomicOp atomic = AtomicOp::Add;
   bool invariant = false;  // Nothing writes the loaded memory while the kernel runs.
+  bool unaligned = false;  // A plain access has any address, and any number of values.
   bool likely = false;     // An `if` nearly always runs its first region.
 
   bool operator==(const Attributes&) const = default;

@@ -55,6 +55,15 @@ Value Builder::resize(Type to, Value value, bool is_signed) {
   return convert(from_bits > to.bits() ? Op::Truncate : is_signed ? Op::ExtendS : Op::ExtendU, to, value);
 }
 
+Value Builder::join(Values parts) {
+  for (; parts.size() > 1; parts.resize(parts.size() / 2)) {
+    const Type whole = type(parts[0]).with_lanes(2 * type(parts[0]).lanes);
+    for (size_t i = 0; i < parts.size() / 2; ++i)
+      parts[i] = emit_value(Op::JoinLanes, whole, {parts[2 * i], parts[2 * i + 1]});
+  }
+  return parts[0];
+}
+
 Value Builder::linear_thread_id() {
   Value id = geometry(Op::ThreadId, 2);
   for (const uint32_t axis : {1, 0}) {

@@ -58,6 +58,9 @@ class Builder {
   Value bitcast(Type to, Value value);
   Value resize(Type to, Value value, bool is_signed = false);
 
+  // One vector of the lanes of a power-of-two number of equal ones.
+  Value join(Values parts);
+
   Value geometry(Op op, uint32_t axis) { return emit_value(op, i32, {}, {}, axis); }
   // The thread's place in its block when x runs fastest, then y.
   Value linear_thread_id();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 
 #include "ir/evaluate.h"
 #include "ir/text_syntax.h"
@@ -16,6 +17,10 @@ constexpr uint64_t lowest_host_address = 0x10000;
 constexpr uint64_t host_address_limit = uint64_t{1} << 48;
 
 uint32_t words(uint32_t bytes) { return divide_up<uint64_t>(bytes, sizeof(uint64_t)); }
+
+bool is_aligned(const std::byte* place, Type type) {
+  return reinterpret_cast<uintptr_t>(place) % type.bytes() == 0;
+}
 
 template <typename Word>
 std::atomic_ref<Word> as_atomic(std::byte* place) {
@@ -50,11 +55,13 @@ void Memory::scramble(std::mt19937_64& random) {
   std::ranges::generate(local_, std::ref(random));
 }
 
-std::byte* Memory::locate(Space space, uint64_t address, uint32_t bytes, uint32_t thread, bool is_write) {
+std::byte* Memory::locate(const Instruction& access, Space space, uint64_t address, uint32_t bytes,
+                          uint32_t thread) {
+  const bool is_write = access.op != Op::Load && access.op != Op::LoadLanes;
   if (space == Space::Generic) {
     for (const Space window : {Space::Shared, Space::Local, Space::Parameter}) {
       const uint64_t offset = address - generic_base(window);
-      if (offset <= UINT32_MAX) return locate(window, offset, bytes, thread, is_write);
+      if (offset <= UINT32_MAX) return locate(access, window, offset, bytes, thread);
     }
     space = Space::Global;
   }
@@ -68,7 +75,8 @@ std::byte* Memory::locate(Space space, uint64_t address, uint32_t bytes, uint32_
   };
   if (space == Space::Global && (address < lowest_host_address || address >= host_address_limit))
     reject(ErrorKind::IllegalAddress, "not a pointer");
-  if ((address & (bytes - 1)) != 0) reject(ErrorKind::MisalignedAddress, "misaligned");
+  if (!access.attributes.unaligned && (address & (bytes - 1)) != 0)
+    reject(ErrorKind::MisalignedAddress, "misaligned");
   if (space == Space::Global) return reinterpret_cast<std::byte*>(address);
   if (space == Space::Shared) return within(shared_.data(), shared_bytes_);
   if (space == Space::Local) return within(local_.data() + size_t{thread} * local_words_, local_bytes_);
@@ -77,12 +85,20 @@ std::byte* Memory::locate(Space space, uint64_t address, uint32_t bytes, uint32_
 }
 
 uint64_t read_value(std::byte* place, Type type, Order order) {
+  if (uint64_t bits = 0; !is_aligned(place, type)) {
+    std::memcpy(&bits, place, type.bytes());
+    return bits;
+  }
   return with_atomic(place, type, [&](auto word) {
     return order == Order::Plain ? word.load(std::memory_order_relaxed) : word.load();
   });
 }
 
 void write_value(std::byte* place, Type type, Order order, uint64_t bits) {
+  if (!is_aligned(place, type)) {
+    std::memcpy(place, &bits, type.bytes());
+    return;
+  }
   with_atomic(place, type, [&](auto word) {
     order == Order::Plain ? word.store(bits, std::memory_order_relaxed) : word.store(bits);
     return bits;

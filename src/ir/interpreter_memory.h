@@ -19,7 +19,8 @@ class Memory {
 
   // Where `bytes` at `address` lie for a thread of the block. Throws Error unless they are aligned to their
   // size, which is a power of two, and lie in the space.
-  std::byte* locate(Space space, uint64_t address, uint32_t bytes, uint32_t thread, bool is_write);
+  std::byte* locate(const Instruction& access, Space space, uint64_t address, uint32_t bytes,
+                    uint32_t thread);
 
  private:
   // Words, so that an aligned offset is aligned for the host's atomics.

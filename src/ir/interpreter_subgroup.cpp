@@ -152,7 +152,7 @@ void Subgroup::pass_values(const Step& step) {
 // Idle threads between the active ones compute too. They have left the region, so they never see the result.
 void Subgroup::compute(const Step& step) {
   const Op op = step.instruction->op;
-  if (op == Op::DivS || op == Op::DivU || op == Op::RemS || op == Op::RemU) check_divisors(step);
+  if (is_division(op)) check_divisors(step);
   const Slot result = step.results[0];
   const unsigned first = std::countr_zero(active_);
   const size_t count = (std::bit_width(active_) - first) * result.type.lanes;
@@ -209,6 +209,8 @@ void Subgroup::compute_across_lanes(const Step& step, unsigned thread) {
       case Form::ExtractLane: return operand(0)[chosen_lane()];
       case Form::InsertLane: return lane == chosen_lane() ? operand(2)[0] : operand(0)[lane];
       case Form::PermuteLanes: return operand(0)[operand(1)[lane] % operand(0).size()];
+      case Form::SliceLanes: return operand(0)[operand(1)[0] + lane];
+      case Form::JoinLanes: return operand(lane / operand(0).size())[lane % operand(0).size()];
       case Form::BitsMask: return operand(0)[0] >> lane;
       case Form::SumLanes: return std::reduce(operand(0).begin(), operand(0).end());
       case Form::MaskBits:
@@ -241,10 +243,9 @@ void Subgroup::exchange(const Step& step) {
 }
 
 std::byte* Subgroup::locate(const Step& step, uint64_t address, uint32_t bytes, unsigned thread) {
-  const bool is_write = step.instruction->op != Op::Load && step.instruction->op != Op::LoadLanes;
   try {
-    return block_.memory.locate(step.instruction->attributes.space, address, bytes, first_thread_ + thread,
-                                is_write);
+    return block_.memory.locate(*step.instruction, step.instruction->attributes.space, address, bytes,
+                                first_thread_ + thread);
   } catch (const Error& error) {
     reject(error.kind(), error.what());
   }
@@ -269,16 +270,17 @@ void Subgroup::access(const Step& step, unsigned thread) {
         lanes_of(slot, thread)[lane] = block_.random() & low_bits(type.bits());
       continue;
     }
-    const uint64_t address =
-        pointer.is_vector() ? addresses[lane] : addresses[0] + lane * sign_extend(instruction.immediate, 32);
+    const int64_t stride = has_mask ? sign_extend(instruction.immediate, 32) : type.bytes();
+    const uint64_t address = pointer.is_vector() ? addresses[lane] : addresses[0] + lane * stride;
     std::byte* place = locate(step, address & low_bits(pointer.bits()), data.size() * type.bytes(), thread);
     for (const Slot slot : data) {
       uint64_t& word = lanes_of(slot, thread)[lane];
       if (is_store) {
         write_value(place, type, instruction.attributes.order, word);
       } else if (op == Op::Atomic) {
-        word = update_value(place, type, instruction.attributes, *lanes_of(step.operands[1], thread),
-                            *lanes_of(step.operands.back(), thread));
+        word =
+            update_value(place, type.element(), instruction.attributes,
+                         lanes_of(step.operands[1], thread)[lane], *lanes_of(step.operands.back(), thread));
       } else {
         word = read_value(place, type, instruction.attributes.order);
       }

@@ -34,17 +34,19 @@ enum class Form : uint8_t {
   ExtractLane,   // (vector, i32) -> T
   InsertLane,    // (vector, i32, T) -> vector
   PermuteLanes,  // (vector, i32 vector) -> vector
+  SliceLanes,    // (vector, i32 constant) -> shorter vector
+  JoinLanes,     // (vector, vector) -> vector of twice the length
   MaskBits,      // (mask) -> i64
   BitsMask,      // (i64) -> mask
   SumLanes,      // (integer vector) -> I
 
   // No value in memory is an i1.
-  Load,    // (address) -> T...; space, order, scope, invariant
-  Store,   // (address, T...); space, order, scope
+  Load,    // (address) -> T...; space, order, scope, invariant, unaligned
+  Store,   // (address, T...); space, order, scope, unaligned
   Atomic,  // (address, T) -> T, or (address, expected, desired) -> T; atomic, space, order, scope, flush
   // The address is a vector, or a scalar to which lane n adds n times the immediate, a signed stride.
-  LoadLanes,   // (address, mask) -> vector...; space, invariant
-  StoreLanes,  // (address, mask, vector...); space
+  LoadLanes,   // (address, mask) -> vector...; space, invariant, unaligned
+  StoreLanes,  // (address, mask, vector...); space, unaligned
   Fence,       // (); order, scope
   Clock,       // () -> i64
   Barrier,     // ()
@@ -87,6 +89,7 @@ constexpr Form form(Op op) { return info(op).form; }
 // A pure operation has one result, no effect and no way to fail, so it may be moved, shared or dropped.
 constexpr bool is_pure(Op op) { return form(op) < Form::Load; }
 constexpr bool is_lanewise(Op op) { return form(op) < Form::Geometry; }
+constexpr bool is_division(Op op) { return op >= Op::DivS && op <= Op::RemU; }
 constexpr bool is_memory_access(Op op) { return form(op) >= Form::Load && form(op) <= Form::StoreLanes; }
 constexpr bool is_barrier(Op op) { return op == Op::Barrier || op == Op::BarrierSum; }
 constexpr bool is_warp_operation(Op op) { return op >= Op::Shuffle && op <= Op::WarpBarrier; }

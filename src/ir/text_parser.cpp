@@ -215,10 +215,13 @@ class Parser {
 
   void set_attribute(Instruction& instruction, std::string_view name) {
     Attributes& attributes = instruction.attributes;
-    if (name == "flush" || name == "invariant" || name == "likely") {
-      (name == "flush"    ? attributes.flush
-       : name == "likely" ? attributes.likely
-                          : attributes.invariant) = true;
+    bool* const flag = name == "flush"       ? &attributes.flush
+                       : name == "invariant" ? &attributes.invariant
+                       : name == "unaligned" ? &attributes.unaligned
+                       : name == "likely"    ? &attributes.likely
+                                             : nullptr;
+    if (flag != nullptr) {
+      *flag = true;
       return;
     }
     const bool is_known =

@@ -42,6 +42,7 @@ std::string mnemonic(const Instruction& instruction) {
   add(syntax::roundings, attributes.rounding);
   if (attributes.flush) text += ".flush";
   if (attributes.invariant) text += ".invariant";
+  if (attributes.unaligned) text += ".unaligned";
   if (attributes.likely) text += ".likely";
   return text;
 }

@@ -33,9 +33,9 @@ bool is_conversion(Op op, Type from, Type to) {
 }
 
 // Whether these can lie side by side in memory, as what one access moves.
-bool is_memory_data(std::span<const Type> data, unsigned lanes) {
-  return std::has_single_bit(data.size()) && !is_boolean(data[0]) && data[0].lanes == lanes &&
-         std::ranges::all_of(data, [&](Type type) { return type == data[0]; });
+bool is_memory_data(std::span<const Type> data, unsigned lanes, bool is_unaligned = false) {
+  return (is_unaligned ? !data.empty() : std::has_single_bit(data.size())) && !is_boolean(data[0]) &&
+         data[0].lanes == lanes && std::ranges::all_of(data, [&](Type type) { return type == data[0]; });
 }
 
 // The types of an instruction's operands and results, and what each form asks of them.
@@ -55,9 +55,12 @@ struct Signature {
     const Type address = address_type(attributes.space);
     if (operands.empty() || operands[0].element() != address) return false;
     if (op == Op::Atomic) {
-      if (!is_memory_data(results, 1)) return false;
+      if (results.empty()) return false;
       const Type data = results[0];
       const AtomicOp atomic = attributes.atomic;
+      const bool may_be_vector = data.element() == f32 && atomic == AtomicOp::Add && attributes.flush &&
+                                 attributes.space == Space::Global;
+      if (!is_memory_data(results, may_be_vector ? data.lanes : 1)) return false;
       if (atomic == AtomicOp::CompareExchange) return is({address, data, data}, {data});
       return is({address, data}, {data}) &&
              (!data.is_float() || atomic == AtomicOp::Add || atomic == AtomicOp::Exchange);
@@ -67,8 +70,9 @@ struct Signature {
     const unsigned lanes = has_mask ? operands[1].lanes : 1;
     if (operands[0].is_vector() && operands[0].lanes != lanes) return false;
     const auto stored = std::span(operands).subspan(has_mask ? 2 : 1);
-    if (op == Op::Load || op == Op::LoadLanes) return stored.empty() && is_memory_data(results, lanes);
-    return results.empty() && is_memory_data(stored, lanes);
+    if (op == Op::Load || op == Op::LoadLanes)
+      return stored.empty() && is_memory_data(results, lanes, attributes.unaligned);
+    return results.empty() && is_memory_data(stored, lanes, attributes.unaligned);
   }
 
   bool fits() const {
@@ -95,6 +99,12 @@ struct Signature {
       case Form::ExtractLane: return first.is_vector() && is({first, i32}, {first.element()});
       case Form::InsertLane: return first.is_vector() && is({first, i32, first.element()}, {first});
       case Form::PermuteLanes: return first.is_vector() && is({first, i32.with_lanes(first.lanes)}, {first});
+      case Form::SliceLanes:
+        return result.is_vector() && is({first, i32}, {first.with_lanes(result.lanes)}) &&
+               function.constant_bits(instruction.operands[1]).value_or(first.lanes) + result.lanes <=
+                   first.lanes;
+      case Form::JoinLanes:
+        return first.is_vector() && is({first, first}, {first.with_lanes(2 * first.lanes)});
       case Form::MaskBits: return is_mask(first) && is({first}, {i64});
       case Form::BitsMask: return is_mask(result) && is({i64}, {result});
       case Form::SumLanes: return first.is_vector() && is_integer(first) && is({first}, {first.element()});
@@ -131,12 +141,16 @@ Attributes relevant_attributes(Form of, const Attributes& all) {
     case Form::FloatConvert: return {.rounding = all.rounding, .flush = all.flush};
     case Form::FloatCompare: return {.flush = all.flush};
     case Form::If: return {.likely = all.likely};
-    case Form::ToGeneric:
-    case Form::StoreLanes: return {.space = all.space};
-    case Form::LoadLanes: return {.space = all.space, .invariant = all.invariant};
+    case Form::ToGeneric: return {.space = all.space};
+    case Form::StoreLanes: return {.space = all.space, .unaligned = all.unaligned};
+    case Form::LoadLanes: return {.space = all.space, .invariant = all.invariant, .unaligned = all.unaligned};
     case Form::Load:
-      return {.space = all.space, .order = all.order, .scope = all.scope, .invariant = all.invariant};
-    case Form::Store: return {.space = all.space, .order = all.order, .scope = all.scope};
+    case Form::Store:
+      return {.space = all.space,
+              .order = all.order,
+              .scope = all.scope,
+              .invariant = all.invariant && of == Form::Load,
+              .unaligned = all.unaligned && all.order == Order::Plain};
     case Form::Atomic:
       return {.flush = all.flush,
               .space = all.space,

@@ -75,6 +75,7 @@ Bounds BoundsTable::derive(ir::Type type, Op op, std::span<const ir::Value> oper
     case Op::ExtendU:
     case Op::Truncate:
     case Op::Broadcast:
+    case Op::SliceLanes:
     case Op::ExtractLane: return a;
     default: return {};
   }

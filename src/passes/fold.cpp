@@ -359,8 +359,12 @@ Value Folder::fold_lanes(const Expression& expression) {
   const Value source = expression.operands[0];
   const auto known = bits(source);
   switch (expression.op) {
+    case Op::SliceLanes:
     case Op::ExtractLane:
-      if (definition(source).op == Op::Broadcast) return definition(source).operands[0];
+      if (definition(source).op == Op::Broadcast) {
+        const Value lane = definition(source).operands[0];
+        return expression.type.is_vector() ? emit({Op::Broadcast, expression.type, {lane}}) : lane;
+      }
       [[fallthrough]];
     case Op::Broadcast:
       if (function().is_undefined(source)) return function().undefined(expression.type);

@@ -28,7 +28,8 @@ std::optional<bool> varies_among(ThreadSet threads, Dim3 block, const ir::Instru
       // Only a load that may race can give two threads different values from one place.
       const ir::Attributes& attributes = instruction.attributes;
       const bool is_private = attributes.space == ir::Space::Local || attributes.space == ir::Space::Generic;
-      return is_private || attributes.order != ir::Order::Plain ? std::optional(true) : std::nullopt;
+      const bool may_race = attributes.order != ir::Order::Plain && !threads.shares_loads;
+      return is_private || may_race ? std::optional(true) : std::nullopt;
     }
     default: return std::nullopt;
   }

@@ -12,10 +12,13 @@ struct ThreadSet {
   bool y = true;
   bool z = true;
   bool is_within_warp = false;
+  bool shares_loads = false;  // Whether one load serves all that read one address.
 };
 
 // The threads of one gang, once form_gangs has made each a row of the block. A gang is at most a warp.
 inline constexpr ThreadSet gang_threads{.y = false, .z = false, .is_within_warp = true};
+// The same threads, as the lanes of the vectors that they will be.
+inline constexpr ThreadSet gang_lanes{.y = false, .z = false, .is_within_warp = true, .shares_loads = true};
 
 // Which values and which control flow are the same for every thread of a set within one block.
 // Threads that have exited do not count. Needs SSA form.

@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <cstring>
 #include <numeric>
 #include <random>
-#include <utility>
 
 #include "ir/builder.h"
-#include "ir/evaluate.h"
 #include "support/bits.h"
 
 namespace anywarp::test {
@@ -31,6 +28,8 @@ constexpr uint32_t max_threads = 320;
 constexpr uint32_t plane_bytes = max_threads * 32;
 constexpr uint32_t plane_count = 8;
 constexpr uint32_t local_bytes = 32;
+// Shared memory has a word for each thread to show to the others, and then a record that it keeps to itself.
+constexpr uint32_t record_bytes = 20;
 
 class Generator {
  public:
@@ -49,14 +48,15 @@ class Generator {
     ir::Function& function = graph_.function;
     function.name = "random";
     function.parameter_bytes = 8;
-    function.shared_bytes = 4 * kernel_.block.volume();
+    function.shared_bytes = (4 + record_bytes) * kernel_.block.volume();
     function.local_bytes = local_bytes;
     function.variables.assign(variable_count, i32);
     varying_percent_ = pick<unsigned>({0, 10, 50, 90});
     barrier_percent_ = pick<unsigned>({0, 0, 20});
     if (waits) {
       warp_percent_ = pick<unsigned>({0, 10, 25, 25});
-      lock_percent_ = warp_percent_ == 0 ? 15 : pick<unsigned>({0, 0, 8});
+      lock_percent_ = warp_percent_ == 0 ? 15 : pick<unsigned>({0, 0, 8, 15});
+      keeps_warps_whole_ = chance(20);
       group_lanes_ = pick<uint32_t>({32, 32, 8});
       kernel_.memory[lock_offset / 8] = 0;
     }
@@ -138,6 +138,11 @@ class Generator {
 
   Value own_shared() { return builder_.mul(thread(), constant(4)); }
 
+  Value own_record() {
+    return builder_.apply_constant(Op::Add, builder_.mul(thread(), constant(record_bytes)),
+                                   4 * kernel_.block.volume());
+  }
+
   void start() {
     builder_.move_to(graph_.nodes[0].code);
     for (uint32_t i = 0; i < 3; ++i) {
@@ -150,6 +155,8 @@ class Generator {
     for (uint32_t offset = 0; offset < local_bytes; offset += 4) {
       builder_.store(constant(offset), any(), {.space = Space::Local});
     }
+    for (uint32_t offset = 0; has_records_ && offset < record_bytes; offset += 4)
+      builder_.store(builder_.apply_constant(Op::Add, own_record(), offset), any(), {.space = Space::Shared});
     graph_.nodes[0].jump(1);
   }
 
@@ -165,10 +172,20 @@ class Generator {
 
   Value condition() {
     if (!chance(varying_percent_)) return builder_.apply_constant(Op::LessU, small_uniform(), 24);
+    if (keeps_warps_whole_)
+      return builder_.apply_constant(Op::Equal, builder_.apply_constant(Op::ShrU, thread(), 5), below(2));
     if (chance(40)) return builder_.apply_constant(Op::LessS, read(mixed), 0);
     ir::Values operands = {read(stepped), small_uniform()};
+    if (chance(20)) operands[0] = retile(operands[0]);
+    if (chance(20)) operands[0] = builder_.mul(operands[0], constant(pick<uint32_t>({2, 4, UINT32_MAX})));
+    if (chance(20)) {
+      const bool is_signed = chance(50);
+      operands[0] = builder_.sub(operands[0], constant(pick<uint32_t>({0, 9, 0x8000'0009})));
+      for (Value& each : operands) each = builder_.resize(i64, each, is_signed);
+    }
     if (chance(50)) std::swap(operands[0], operands[1]);
-    return builder_.apply(pick({Op::LessS, Op::LessU, Op::LessEqualS, Op::LessEqualU, Op::Equal}), operands);
+    return builder_.apply(
+        pick({Op::LessS, Op::LessU, Op::LessEqualS, Op::LessEqualU, Op::Equal, Op::NotEqual}), operands);
   }
 
   Value arithmetic(Value left, Value right) {
@@ -196,8 +213,8 @@ class Generator {
     }
   }
 
-  void access(Value place, const Plane& shape, Space space, bool may_write) {
-    if (!may_write || chance(40)) {
+  void access(Value place, const Plane& shape, Space space, unsigned write_percent = 60) {
+    if (!chance(write_percent)) {
       return absorb(builder_.emit(Op::Load, std::vector(shape.count, shape.type), {place}, {.space = space}));
     }
     ir::Values operands = {place};
@@ -205,9 +222,16 @@ class Generator {
     builder_.emit(Op::Store, {}, operands, {.space = space});
   }
 
+  // As the channels of a pixel are, at any address.
+  void absorb_bytes(Value start) {
+    for (uint32_t offset = 1 + below(6); offset-- != 0;)
+      absorb({builder_.load(ir::i8, builder_.apply_constant(Op::Add, start, offset), {})});
+  }
+
   void read_table() {
     const Plane& shape = planes_[below(plane_count)];
     Value index = chance(70) ? read(stepped) : any();
+    if (chance(40)) index = retile(chance(50) ? thread() : index);
     if (chance(30)) index = builder_.sub(small_uniform(), index);
     const bool is_signed = chance(50);
     // An index that wraps within the table's range, as an 8-bit one does, is not contiguous.
@@ -215,14 +239,41 @@ class Generator {
             : is_signed
                 ? builder_.apply(Op::MaxS, {builder_.apply_constant(Op::MinS, index, 127), constant(-100)})
                 : builder_.bit_and(index, constant(255));
-    access(address(table_bytes / 2, index, shape.stride, is_signed), shape, Space::Global, false);
+    if (chance(30))
+      return access_fields(address(table_bytes / 4, index, 8 * (1 + below(3)), is_signed), 64, false);
+    if (chance(10)) return absorb_bytes(address(table_bytes / 2 + below(4), index, 1 + below(5), is_signed));
+    access(address(table_bytes / 2, index, shape.stride, is_signed), shape, Space::Global, 0);
+  }
+
+  // As a structure's fields are: one by one, in any order, and perhaps with another access between two.
+  void access_fields(Value start, uint32_t bytes, bool may_write, Space space = Space::Global) {
+    const Plane shape{pick({ir::i8, ir::i16, i32, bytes % 8 == 0 ? i64 : i32})};
+    std::vector<uint32_t> fields(std::min(bytes / shape.bytes(), 2 + below(8)));
+    std::iota(fields.begin(), fields.end(), 0);
+    if (chance(30)) std::ranges::reverse(fields);
+    const unsigned write_percent = may_write ? pick<unsigned>({0, 100, 100, 50}) : 0;
+    for (const uint32_t field : fields) {
+      const uint32_t offset = (chance(10) ? below(fields.size()) : field) * shape.bytes();
+      access(builder_.apply_constant(Op::Add, start, offset), shape, space, write_percent);
+    }
+  }
+
+  // An index that is taken apart into a row and a column, which are put together with another pitch.
+  Value retile(Value index) {
+    if (chance(20)) index = builder_.sub(constant(100), index);
+    const Value width = chance(50) ? constant(4 << below(3))
+                                   : builder_.add(small_uniform(), constant(pick<uint32_t>({1, 64})));
+    const bool is_signed = chance(50);
+    const Value row = builder_.apply(is_signed ? Op::DivS : Op::DivU, {index, width});
+    const Value column = builder_.apply(is_signed ? Op::RemS : Op::RemU, {index, width});
+    return chance(20) ? row : builder_.add(builder_.mul(row, small_uniform()), column);
   }
 
   void access_local() {
     const Plane& shape = planes_[below(plane_count)];
     const Value offset =
         builder_.bit_and(builder_.mul(any(), constant(shape.bytes())), constant(local_bytes - 1));
-    access(offset, shape, Space::Local, true);
+    access(offset, shape, Space::Local);
   }
 
   void access_generic() {
@@ -231,7 +282,7 @@ class Generator {
     };
     const Value near = builder_.select(condition(), generic(own_shared(), Space::Shared),
                                        generic(constant(4 * below(local_bytes / 4)), Space::Local));
-    access(builder_.select(condition(), near, own_element(0, 4)), {i32}, Space::Generic, true);
+    access(builder_.select(condition(), near, own_element(0, 4)), {i32}, Space::Generic);
   }
 
   // Barriers come in pairs, so every thread that has not exited is in the same phase.
@@ -298,7 +349,9 @@ class Generator {
         return absorb({arithmetic(wide, operand(builder_.resize(i64, any())))});
       }
       case 5: return read_table();
-      case 6: return chance(30) ? access_generic() : access_local();
+      case 6:
+        if (has_records_ && chance(50)) return access_fields(own_record(), record_bytes, true, Space::Shared);
+        return chance(30) ? access_generic() : access_local();
       case 7: {
         const Value counter =
             address(table_bytes, builder_.bit_and(any(), constant(counter_bytes / 4 - 1)), 4);
@@ -308,7 +361,9 @@ class Generator {
       }
       default: {
         const uint32_t plane = 1 + below(plane_count - 1);
-        return access(own_element(plane, planes_[plane].stride), planes_[plane], Space::Global, true);
+        const uint32_t stride = planes_[plane].stride;
+        if (stride % 8 == 0 && chance(50)) return access_fields(own_element(plane, stride), stride, true);
+        return access(own_element(plane, planes_[plane].stride), planes_[plane], Space::Global);
       }
     }
   }
@@ -324,159 +379,14 @@ class Generator {
   unsigned lock_percent_ = 0;
   uint32_t group_lanes_ = 32;
   uint32_t node_ = 0;
+  bool keeps_warps_whole_ = false;
   bool summing_ = chance(30);
+  bool has_records_ = chance(40);
 };
-
-// One thread, following the graph itself.
-class Thread {
- public:
-  Thread(const RandomKernel& kernel, uint32_t block, uint32_t index, void* arguments, void* shared)
-      : kernel_(kernel),
-        block_(block),
-        id_{index % kernel.block.x, index / kernel.block.x % kernel.block.y,
-            index / kernel.block.x / kernel.block.y},
-        arguments_(arguments),
-        shared_(shared),
-        values_(kernel.graph.function.value_count()),
-        variables_(kernel.graph.function.variables.size()) {}
-
-  // The barrier or warp operation that it has stopped at.
-  const ir::Instruction* awaited() const { return awaited_; }
-  uint64_t operand(size_t index) const { return read(awaited_->operands[index]); }
-
-  void release(uint64_t result) {
-    if (!awaited_->results.empty()) values_[awaited_->result().id] = result;
-    awaited_ = nullptr;
-  }
-
-  // Runs until it has to wait, or to the end. Nothing interrupts it, so it finds every lock free.
-  void advance() {
-    while (awaited_ == nullptr) {
-      const ir::Node& node = kernel_.graph.nodes[node_];
-      while (position_ < node.code.instructions.size()) {
-        const ir::Instruction& instruction = node.code.instructions[position_++];
-        if (ir::is_barrier(instruction.op) || ir::is_warp_operation(instruction.op)) {
-          awaited_ = &instruction;
-          return;
-        }
-        execute(instruction);
-      }
-      if (node.target_count() == 0) return;
-      node_ = node.targets[node.target_count() == 2 && read(node.condition) == 0 ? 1 : 0];
-      position_ = 0;
-    }
-  }
-
- private:
-  ir::Type type(Value value) const { return kernel_.graph.function.type(value); }
-  uint64_t read(Value value) const {
-    return kernel_.graph.function.constant_bits(value).value_or(values_[value.id]);
-  }
-
-  // Every address becomes a host pointer, generic ones too.
-  char* locate(const ir::Instruction& instruction) {
-    const Space space = instruction.attributes.space;
-    const void* base = space == Space::Parameter ? arguments_
-                       : space == Space::Shared  ? shared_
-                       : space == Space::Local   ? local_.data()
-                                                 : nullptr;
-    return reinterpret_cast<char*>(reinterpret_cast<uint64_t>(base) + read(instruction.operands[0]));
-  }
-
-  void execute(const ir::Instruction& instruction) {
-    const ir::Values& operands = instruction.operands;
-    const auto give = [&](uint64_t bits) { values_[instruction.result().id] = bits; };
-    switch (instruction.op) {
-      case Op::GetVariable: return give(variables_[instruction.immediate]);
-      case Op::SetVariable: variables_[instruction.immediate] = read(operands[0]); return;
-      case Op::ThreadId: return give(id_[instruction.immediate]);
-      case Op::BlockId: return give(block_);
-      case Op::BlockSize: return give(kernel_.block[instruction.immediate]);
-      case Op::ToGeneric: return give(reinterpret_cast<uint64_t>(locate(instruction)));
-      case Op::Atomic: {
-        uint32_t& word = *reinterpret_cast<uint32_t*>(locate(instruction));
-        const uint32_t kept = instruction.attributes.atomic == ir::AtomicOp::Add ? word : 0;
-        return give(std::exchange(word, kept + read(operands[1])));
-      }
-      case Op::Load:
-        for (size_t i = 0; i < instruction.results.size(); ++i) {
-          const unsigned bytes = type(instruction.result()).bytes();
-          std::memcpy(&(values_[instruction.results[i].id] = 0), locate(instruction) + i * bytes, bytes);
-        }
-        return;
-      case Op::Store:
-        for (size_t i = 1; i < operands.size(); ++i) {
-          const uint64_t bits = read(operands[i]);
-          const unsigned bytes = type(operands[i]).bytes();
-          std::memcpy(locate(instruction) + (i - 1) * bytes, &bits, bytes);
-        }
-        return;
-      default: {
-        std::array<uint64_t, 3> bits{};
-        for (size_t i = 0; i < operands.size(); ++i) bits[i] = read(operands[i]);
-        return give(
-            ir::evaluate(instruction.op, {}, type(instruction.result()), type(operands.back()), bits));
-      }
-    }
-  }
-
-  const RandomKernel& kernel_;
-  uint32_t block_;
-  Dim3 id_;
-  void* arguments_;
-  void* shared_;
-  std::array<char, local_bytes> local_{};
-  std::vector<uint64_t> values_;
-  std::vector<uint64_t> variables_;
-  uint32_t node_ = 0;
-  size_t position_ = 0;
-  const ir::Instruction* awaited_ = nullptr;
-};
-
-// Lets the threads at warp operations go on, or else those at a barrier. Returns whether there were any.
-bool release(std::vector<Thread>& threads) {
-  const auto is_at_warp_operation = [](const Thread& thread) {
-    return thread.awaited() != nullptr && ir::is_warp_operation(thread.awaited()->op);
-  };
-  const bool is_warp_turn = std::ranges::any_of(threads, is_at_warp_operation);
-  std::map<size_t, uint64_t> results;
-  uint32_t sum = 0;
-  for (size_t index = 0; index < threads.size(); ++index) {
-    const Thread& thread = threads[index];
-    if (thread.awaited() == nullptr || is_at_warp_operation(thread) != is_warp_turn) continue;
-    const Op op = thread.awaited()->op;
-    uint64_t& result = results[index];
-    if (op == Op::BarrierSum) sum += thread.operand(0);
-    for (size_t lane = 0, other = index / 32 * 32; lane < 32 && other < threads.size(); ++lane, ++other) {
-      if (!is_at_warp_operation(threads[other])) continue;
-      if (op == Op::Ballot) result |= (threads[other].operand(0) & 1) << lane;
-      if (op == Op::Shuffle && thread.operand(1) == lane) result = threads[other].operand(0);
-    }
-  }
-  for (const auto& [index, result] : results) threads[index].release(is_warp_turn ? result : sum);
-  return !results.empty();
-}
 
 }  // namespace
 
 RandomKernel::RandomKernel(uint64_t seed, bool waits) { Generator(*this, seed).run(waits); }
-
-std::vector<uint64_t> RandomKernel::expected() const {
-  std::vector<uint64_t> result = memory;
-  uint64_t* argument = result.data();
-  std::vector<char> shared(graph.function.shared_bytes);
-  for (uint32_t index = 0; index < grid.x; ++index) {
-    std::vector<Thread> threads;
-    threads.reserve(block.volume());
-    while (threads.size() < block.volume()) {
-      threads.emplace_back(*this, index, threads.size(), static_cast<void*>(&argument), shared.data());
-    }
-    do {
-      for (Thread& thread : threads) thread.advance();
-    } while (release(threads));
-  }
-  return result;
-}
 
 std::vector<uint64_t> seeds(uint64_t count) {
   const char* asked = std::getenv("ANYWARP_TEST_SEEDS");

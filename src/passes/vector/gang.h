@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "ir/builder.h"
 #include "passes/thread_values.h"
 #include "passes/vector/strides.h"
@@ -27,7 +29,7 @@ class Gang {
   Mask without(Mask mask, Mask removed);
   Mask combine(ir::Op op, Mask left, Mask right);
 
-  ir::Value scalar(ir::Value old) const;  // A uniform value, or lane 0 of one that has a stride.
+  ir::Value scalar(ir::Value old) const;  // Of a uniform value.
   ir::Value vector(ir::Value old);
   ir::Value as(ir::Type type, ir::Value old) { return type.is_vector() ? vector(old) : scalar(old); }
 
@@ -42,7 +44,7 @@ class Gang {
 
  private:
   struct Forms {
-    ir::Value scalar;
+    ir::Values firsts;  // A uniform value, or the first lane of each run of one that has a stride.
     ir::Value vector;
     ir::Value
         holds;       // Of a stride that is not exact: whether it is true of the lanes that defined the value.
@@ -51,24 +53,38 @@ class Gang {
   };
 
   ir::Value broadcast(ir::Value value);
-  ir::Value ramp(ir::Value first, int64_t step);
+  unsigned run_of(Stride stride) const { return std::min<unsigned>(stride.run, width()); }
+  ir::Value by_stride(ir::Value old, unsigned lane);
+  ir::Value ramp(ir::Value old);
   ir::Value holds(ir::Value old);
-  ir::Value stays_in_range(ir::Value first, int64_t step, bool is_signed);
-  ir::Value scalar_bits(const ir::Instruction& instruction);
-  ir::Value comparison_bits(const ir::Instruction& comparison);
+  ir::Value derivation_holds(const ir::Instruction& instruction);
+  ir::Value stays_in_range(ir::Value old, bool is_signed);
+  ir::Value divide_lane(ir::Op op, const ir::Instruction& division, unsigned lane);
+  ir::Value stays_in_row(const ir::Instruction& division);
+  ir::Value rebuild(ir::Value old);
   ir::Value rebuild(ir::Value old, std::map<ir::Value, ir::Value>& rebuilt);
   ir::Value lane(ir::Value old, ir::Value index);
   ir::Value sum(ir::Value old, Mask mask);
+
+  // In gang_masks.cpp.
+  ir::Value scalar_bits(const ir::Instruction& instruction);
+  ir::Value comparison_bits(const ir::Instruction& comparison);
 
   // In gang_memory.cpp.
   using LaneBody = std::function<ir::Values(ir::Value index, ir::Values carried)>;
   ir::Values for_each_lane(Mask mask, ir::Values carried, const LaneBody& body);
   ir::Values with_lane(ir::Values vectors, ir::Value index, const ir::Values& values);
-  ir::Values access_one_lane(const ir::Instruction& access, ir::Value index);
+  ir::Values access_one_lane(const ir::Instruction& access, ir::Value index, ir::Value address);
   ir::Values access_once(const ir::Instruction& access, Mask mask);
+  ir::Value is_full(Mask mask);
+  ir::Value slice(ir::Value old, unsigned first, unsigned count);
+  ir::Values access_lanes(const ir::Instruction& access, ir::Value place, ir::Value lanes, int64_t step = 0,
+                          unsigned first = 0);
+  ir::Values access_runs(const ir::Instruction& access, Stride stride);
   ir::Values access_together(const ir::Instruction& access, Mask mask);
-  ir::Values access_in_turn(const ir::Instruction& access, Mask mask);
+  ir::Values access_in_turn(const ir::Instruction& access, Mask mask, ir::Value addresses);
   ir::Values access_unrolled(const ir::Instruction& access, Mask mask);
+  ir::Values update_each(const ir::Instruction& atomic, Mask mask);
   ir::Value update_once(const ir::Instruction& atomic, Mask mask);
 
   // In gang_warps.cpp.
@@ -82,6 +98,7 @@ class Gang {
   Strides strides_;
   ThreadValues thread_values_;
   bool has_vector_accesses_;
+  bool compares_scalars_;
   std::vector<Forms> forms_;
 };
 

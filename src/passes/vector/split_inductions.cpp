@@ -14,7 +14,7 @@ using ir::Value;
 class Splitter {
  public:
   explicit Splitter(ir::Function& function)
-      : function_(function), uniformity_(function, gang_threads), sums_(function.value_count()) {}
+      : function_(function), uniformity_(function, gang_lanes), sums_(function.value_count()) {}
 
   void run() {
     ir::walk(function_.body, [&](const ir::Instruction& instruction) {

@@ -161,8 +161,9 @@ class Vectorizer {
     set(frame.waiting, {builder_.constant_like(entering.lanes, 0), builder_.constant_like(entering.bits, 0)});
     frames_.push_back(frame);
     const bool parts_lanes = construct.op == Op::If && !gang_.uniformity().is_uniform(construct.operands[0]);
-    if (parts_lanes && construct.results.empty() && (is_empty(construct, 0) || is_empty(construct, 1))) {
-      return emit_one_arm(construct, entering);
+    if (parts_lanes && (is_empty(construct, 0) || is_empty(construct, 1))) {
+      emit_one_arm(construct, entering);
+      return receive(construct.results, frame.results);
     }
 
     if (parts_lanes) {
@@ -184,6 +185,7 @@ class Vectorizer {
   // When no lane takes the arm, the mask stays as it is without a look at it.
   void emit_one_arm(const Instruction& branch, Mask entering) {
     const size_t arm = is_empty(branch, 0) ? 1 : 0;
+    pass(branch.regions[1 - arm].instructions[0].operands, frames_.back().results);
     const Mask taken = gang_.mask_of(branch.operands[0]);
     const Mask inside = arm == 0 ? gang_.combine(Op::And, entering, taken) : gang_.without(entering, taken);
     emit_arm(branch.regions[arm], inside, [&] {

@@ -12,6 +12,7 @@ struct BlockPlace {
   Dim3 id;
   Dim3 grid;
   uint64_t (*read_clock)();
+  void (*add_floats)(float* places, float* values, uint32_t count);
   const std::atomic<bool>* is_abandoned;  // Whether another block has failed.
 };
 

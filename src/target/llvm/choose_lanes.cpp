@@ -20,8 +20,8 @@ class Profile {
  public:
   explicit Profile(const ir::Function& function)
       : function_(function),
-        uniformity_(function, passes::gang_threads),
-        strides_(function, uniformity_),
+        uniformity_(function, passes::gang_lanes),
+        strides_(function, uniformity_, false),
         values_(function.value_count()) {
     loops_.push_back({1});
     visit(function.body, 0);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "ir/text.h"
+#include "passes/run_pass.h"
 #include "support/error.h"
 #include "support/settings.h"
 #include "target/llvm/emitter.h"
@@ -30,6 +31,7 @@ Host this_host() { return {take(LLVMGetHostCPUName()), take(LLVMGetHostCPUFeatur
 
 std::string compile(ir::Function function, const Host& host, Output output, unsigned lanes) {
   const Vectors vectors = vectors_of(host);
+  const bool prefetches = function.block.y > 1 && passes::is_enabled("prefetch");
   const Needs needs = legalize(function, vectors, lanes);
   if (output == Output::Ir) return ir::to_text(function);
 
@@ -50,7 +52,7 @@ std::string compile(ir::Function function, const Host& host, Output output, unsi
 
   // No optimiser runs on the module. Ours and nvcc's have left it little to do, and it undoes the masks'
   // form.
-  Emitter(function, vectors, module.get()).run(needs);
+  Emitter(function, vectors, prefetches, module.get()).run(needs);
   char* message = nullptr;
   if (settings().has_debug("validate")) {
     const bool is_broken = LLVMVerifyModule(module.get(), LLVMReturnStatusAction, &message) != 0;

@@ -15,6 +15,12 @@ bool is_f32_arithmetic(const ir::Function& function, const Instruction& instruct
          function.type(instruction.result()) == ir::f32;
 }
 
+bool is_f32_ordering(const ir::Function& function, const Instruction& instruction) {
+  const Op op = instruction.op;
+  return (op == Op::FMin || op == Op::FMax || ir::form(op) == Form::FloatCompare) &&
+         instruction.attributes.flush && function.type(instruction.operands[0]) == ir::f32;
+}
+
 // Directed rounding is built from exact error terms, which may be denormal.
 bool wants_denormals(const ir::Function& function, const Instruction& instruction) {
   const Op op = instruction.op;
@@ -99,6 +105,10 @@ bool rely_on_zero_denormals(ir::Function& function) {
                           builder.apply_constant(Op::MinU, builder.geometry(Op::GridSize, 0), 1));
   });
   ir::rewrite(function, [&](ir::Builder& builder, Instruction& instruction) -> std::optional<ir::Values> {
+    if (is_f32_ordering(function, instruction)) {
+      instruction.attributes.flush = false;
+      for (Value& operand : instruction.operands) operand = builder.apply(Op::FMul, {operand, one});
+    }
     if (!is_f32_arithmetic(function, instruction)) return std::nullopt;
     instruction.attributes.flush = false;
     if (!is_exposed[instruction.result()]) return std::nullopt;

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "support/error.h"
 #include "target/llvm/abi.h"
 #include "target/llvm/emitter.h"
@@ -43,7 +45,9 @@ Emitter::Ref Emitter::emit_pure(const ir::Instruction& instruction) {
   switch (form) {
     case Form::IntegerUnary:
     case Form::IntegerBinary:
-    case Form::Logic: return emit_integer(op, of, operands.front(), operands.back());
+    case Form::Logic:
+      return emit_integer(op, of, operands.front(), operands.back(),
+                          source_of(instruction.operands.back(), Op::Broadcast) != nullptr);
     case Form::IntegerCompare:
       return LLVMBuildICmp(builder_, integer_predicate(op), operands[0], operands[1], "");
     case Form::FloatCompare:
@@ -55,7 +59,7 @@ Emitter::Ref Emitter::emit_pure(const ir::Instruction& instruction) {
   }
 }
 
-Emitter::Ref Emitter::emit_integer(Op op, ir::Type of, Ref a, Ref b) {
+Emitter::Ref Emitter::emit_integer(Op op, ir::Type of, Ref a, Ref b, bool is_b_uniform) {
   const auto binary = [&](LLVMOpcode opcode) { return LLVMBuildBinOp(builder_, opcode, a, b, ""); };
   const auto intrinsic = [&](const char* name, Refs arguments) {
     return call(name, {type(of)}, std::move(arguments));
@@ -81,8 +85,17 @@ Emitter::Ref Emitter::emit_integer(Op op, ir::Type of, Ref a, Ref b) {
       return emit_conversion(is_signed ? Op::SToFloat : Op::UToFloat, ir::f64.with_lanes(of.lanes), value);
     };
     const Ref dividend = widen(a);
-    const Ref quotient = emit_conversion(is_signed ? Op::FloatToS : Op::FloatToU, of,
-                                         LLVMBuildFDiv(builder_, dividend, widen(b), ""));
+    Ref real = nullptr;
+    if (is_b_uniform) {
+      // The excess lifts a whole quotient over the rounding errors, and no other to the next whole number.
+      const Ref excess = constant(ir::f64, std::bit_cast<uint64_t>(1 + 0x1p-40));
+      const Ref divisor = LLVMBuildExtractElement(builder_, widen(b), constant(ir::i32, 0), "");
+      real = LLVMBuildFMul(builder_, dividend, splat(LLVMBuildFDiv(builder_, excess, divisor, ""), of.lanes),
+                           "");
+    } else {
+      real = LLVMBuildFDiv(builder_, dividend, widen(b), "");
+    }
+    const Ref quotient = emit_conversion(is_signed ? Op::FloatToS : Op::FloatToU, of, real);
     if (opcode == LLVMSDiv || opcode == LLVMUDiv) return quotient;
     return LLVMBuildSub(builder_, a, LLVMBuildMul(builder_, quotient, b, ""), "");
   };
@@ -169,8 +182,7 @@ Emitter::Ref Emitter::extract_lane(ir::Value vector, ir::Value index) {
     store(get(vector), slot);
     LLVMPositionBuilderAtEnd(builder_, here);
   }
-  Ref place = LLVMBuildZExt(builder_, get(index), type(ir::i64), "");
-  return load(type(of.element()), LLVMBuildGEP2(builder_, type(of.element()), slot, &place, 1, ""));
+  return element_of(slot, type(of.element()), LLVMBuildZExt(builder_, get(index), type(ir::i64), ""));
 }
 
 Emitter::Ref Emitter::permute_lanes(ir::Value vector, ir::Value picks) {
@@ -180,8 +192,7 @@ Emitter::Ref Emitter::permute_lanes(ir::Value vector, ir::Value picks) {
     return LLVMBuildShuffleVector(builder_, get(vector), LLVMGetPoison(type(of)), wrapped, "");
   }
   if (!vectors_.is_x86 || vectors_.bits < 256 || of.element() != ir::i32 || of.lanes < 8) {
-    const Ref slot = stack_slot(type(of));
-    store(get(vector), slot);
+    const Ref slot = spill(get(vector), 0);
     Ref index = wrapped;
     const Ref places = LLVMBuildGEP2(builder_, type(of.element()), slot, &index, 1, "");
     return call_masked("llvm.masked.gather", {type(of), LLVMTypeOf(places)}, {places},
@@ -248,6 +259,10 @@ Emitter::Ref Emitter::emit_lane_operation(const ir::Instruction& instruction) {
       return LLVMBuildSelect(builder_, is_chosen, splat(operand(2), of.lanes), operand(0), "");
     }
     case Op::PermuteLanes: return permute_lanes(instruction.operands[0], instruction.operands[1]);
+    case Op::SliceLanes:
+      return slice(held(instruction.operands[0]), *function_.constant_bits(instruction.operands[1]),
+                   of.lanes);
+    case Op::JoinLanes: return concatenate({held(instruction.operands[0]), held(instruction.operands[1])});
     case Op::MaskBits: return mask_bits(instruction.operands[0]);
     case Op::BitsMask: return bits_mask(operand(0), of.lanes);
     case Op::SumLanes: return call("llvm.vector.reduce.add", {LLVMTypeOf(operand(0))}, {operand(0)});

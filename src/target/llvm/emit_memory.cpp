@@ -1,5 +1,6 @@
 #include "support/bits.h"
 #include "support/error.h"
+#include "target/llvm/add_floats.h"
 #include "target/llvm/emitter.h"
 
 namespace anywarp::llvm_target {
@@ -109,8 +110,8 @@ void Emitter::emit_scalar_access(const ir::Instruction& access) {
   }
   for (size_t i = 0; i < data.size(); ++i) {
     const Ref place = offset_pointer(start, i * element.bytes());
-    const Ref done =
-        is_load ? load(type(element), place, element.bytes()) : store(get(data[i]), place, element.bytes());
+    const unsigned alignment = access.attributes.unaligned ? 1 : element.bytes();
+    const Ref done = is_load ? load(type(element), place, alignment) : store(get(data[i]), place, alignment);
     if (order != Order::Plain) LLVMSetOrdering(done, ordering(order));
     if (access.attributes.space == Space::Parameter) {
       const Ref empty = LLVMMetadataAsValue(context_, LLVMMDNodeInContext2(context_, nullptr, 0));
@@ -120,10 +121,25 @@ void Emitter::emit_scalar_access(const ir::Instruction& access) {
   }
 }
 
+Emitter::Ref Emitter::emit_add_floats(Ref places, Ref terms) {
+  const unsigned count = LLVMGetVectorSize(LLVMTypeOf(terms));
+  const Ref room = scratch_slot(LLVMArrayType2(type(ir::f32), count + 2 * add_floats_margin), 0);
+  std::array arguments = {places, offset_pointer(room, add_floats_margin * sizeof(float)),
+                          constant(ir::i32, count)};
+  std::array parameters = {LLVMTypeOf(places), LLVMTypeOf(places), type(ir::i32)};
+  const LLVMTypeRef signature =
+      LLVMFunctionType(LLVMVoidTypeInContext(context_), parameters.data(), parameters.size(), 0);
+  store(terms, arguments[1]);
+  LLVMBuildCall2(builder_, signature, place_field(offsetof(BlockPlace, add_floats)), arguments.data(),
+                 arguments.size(), "");
+  return load(LLVMTypeOf(terms), arguments[1]);
+}
+
 void Emitter::emit_atomic(const ir::Instruction& atomic) {
   const ir::Attributes& attributes = atomic.attributes;
   const ir::Type of = function_.type(atomic.result());
   const Ref place = pointer(attributes.space, atomic.operands[0]);
+  if (of.is_vector()) return set(atomic.result(), emit_add_floats(place, get(atomic.operands[1])));
   const auto bits = [&](size_t index) {
     return LLVMBuildBitCast(builder_, get(atomic.operands[index]), type(ir::integer_type(of.bits())), "");
   };

@@ -31,9 +31,10 @@ bool may_poll(const ir::Instruction& each) {
 
 }  // namespace
 
-Emitter::Emitter(const ir::Function& function, const Vectors& vectors, LLVMModuleRef module)
+Emitter::Emitter(const ir::Function& function, const Vectors& vectors, bool prefetches, LLVMModuleRef module)
     : function_(function),
       vectors_(vectors),
+      prefetches_(prefetches),
       module_(module),
       context_(LLVMGetModuleContext(module)),
       builder_(LLVMCreateBuilderInContext(context_)),
@@ -95,6 +96,11 @@ Emitter::Ref Emitter::constant(ir::Type of, uint64_t bits) const {
   return of.is_vector() ? LLVMConstVector(lanes.data(), lanes.size()) : element;
 }
 
+const ir::Instruction* Emitter::source_of(ir::Value value, Op op) const {
+  const ir::Instruction* source = definitions_[value.id];
+  return source != nullptr && source->op == op ? source : nullptr;
+}
+
 // An undefined value is 0: LLVM's own may differ from one use to the next.
 Emitter::Ref Emitter::held(ir::Value value) const {
   if (!function_.is_literal(value)) return values_[value.id];
@@ -106,7 +112,11 @@ Emitter::Ref Emitter::held(ir::Value value) const {
 
 Emitter::Ref Emitter::get(ir::Value value) {
   const Ref kept = held(value);
-  if (LLVMTypeOf(kept) == type(function_.type(value))) return kept;
+  return LLVMTypeOf(kept) == type(function_.type(value)) ? kept : as_mask(kept);
+}
+
+Emitter::Ref Emitter::as_mask(Ref kept) {
+  if (vectors_.has_mask_registers) return kept;
   return LLVMBuildICmp(builder_, LLVMIntSLT, kept, LLVMConstNull(LLVMTypeOf(kept)), "");
 }
 
@@ -146,11 +156,20 @@ Emitter::Ref Emitter::splat(Ref value, unsigned lanes) {
 }
 
 Emitter::Ref Emitter::mask_bits(ir::Value mask) {
-  const ir::Instruction* source = definitions_[mask.id];
-  if (source != nullptr && source->op == Op::BitsMask) return get(source->operands[0]);
-  const LLVMTypeRef packed = LLVMIntTypeInContext(context_, function_.type(mask).lanes);
-  return LLVMBuildZExtOrBitCast(builder_, LLVMBuildBitCast(builder_, get(mask), packed, ""), type(ir::i64),
-                                "");
+  if (const ir::Instruction* source = source_of(mask, Op::BitsMask)) return get(source->operands[0]);
+  // Left to itself, LLVM packs the registers of a wide mask into one first, which takes three times as long.
+  const unsigned lanes = function_.type(mask).lanes;
+  const unsigned part =
+      vectors_.is_x86 && !vectors_.has_mask_registers ? std::min(lanes, vectors_.bits / 32) : lanes;
+  Ref bits = nullptr;
+  for (unsigned first = 0; first < lanes; first += part) {
+    const Ref packed = LLVMBuildBitCast(builder_, as_mask(slice(held(mask), first, part)),
+                                        LLVMIntTypeInContext(context_, part), "");
+    const Ref placed = LLVMBuildShl(builder_, LLVMBuildZExt(builder_, packed, type(ir::i64), ""),
+                                    constant(ir::i64, first), "");
+    bits = first == 0 ? placed : LLVMBuildOr(builder_, bits, placed, "");
+  }
+  return bits;
 }
 
 // Without mask registers, LLVM would take a cast of the bits apart one by one.
@@ -173,6 +192,23 @@ Emitter::Ref Emitter::stack_slot(LLVMTypeRef of) {
   LLVMSetAlignment(slot, vectors_.bits / 8);
   LLVMPositionBuilderAtEnd(builder_, here);
   return slot;
+}
+
+// What is put there lasts until the next use of that type and number.
+Emitter::Ref Emitter::scratch_slot(LLVMTypeRef of, unsigned slot) {
+  Ref& place = scratch_slots_[{of, slot}];
+  if (place == nullptr) place = stack_slot(of);
+  return place;
+}
+
+Emitter::Ref Emitter::spill(Ref vector, unsigned slot) {
+  const Ref place = scratch_slot(LLVMTypeOf(vector), slot);
+  store(vector, place);
+  return place;
+}
+
+Emitter::Ref Emitter::element_of(Ref spilled, LLVMTypeRef of, Ref lane) {
+  return load(of, LLVMBuildGEP2(builder_, of, spilled, &lane, 1, ""));
 }
 
 void Emitter::enter(LLVMBasicBlockRef block) {
@@ -251,7 +287,7 @@ void Emitter::leave_if_abandoned() {
 void Emitter::branch_on_likely(ir::Value condition, LLVMBasicBlockRef if_true, LLVMBasicBlockRef if_false,
                                unsigned depth) {
   const ir::Instruction* source = definitions_[condition.id];
-  if (source != nullptr && source->op == Op::And && depth < 3) {
+  if (source != nullptr && source->op == Op::And && depth < 6) {
     const LLVMBasicBlockRef second = new_block();
     branch_on_likely(source->operands[0], second, if_false, depth + 1);
     enter(second);
@@ -271,7 +307,10 @@ void Emitter::branch_on_likely(ir::Value condition, LLVMBasicBlockRef if_true, L
 void Emitter::emit_construct(const ir::Instruction& construct) {
   const ir::Label label = construct.immediate;
   ends_[label] = new_destination(construct.results);
-  if (construct.op == Op::If) {
+  if (construct.op == Op::If && LLVMIsAConstantInt(held(construct.operands[0])) != nullptr) {
+    // LLVM's builder computes with constant vectors, which ours cannot.
+    emit(construct.regions[LLVMIsNull(held(construct.operands[0])) != 0 ? 1 : 0]);
+  } else if (construct.op == Op::If) {
     const std::array arms = {new_block(), new_block()};
     if (construct.attributes.likely) {
       branch_on_likely(construct.operands[0], arms[0], arms[1]);

@@ -3,6 +3,7 @@
 #include <llvm-c/Core.h>
 
 #include <array>
+#include <functional>
 #include <map>
 #include <span>
 
@@ -15,7 +16,7 @@ namespace anywarp::llvm_target {
 // Translates legalized IR into an LLVM module, as abi.h describes it.
 class Emitter {
  public:
-  Emitter(const ir::Function& function, const Vectors& vectors, LLVMModuleRef module);
+  Emitter(const ir::Function& function, const Vectors& vectors, bool prefetches, LLVMModuleRef module);
   Emitter(const Emitter&) = delete;
   Emitter& operator=(const Emitter&) = delete;
   ~Emitter() { LLVMDisposeBuilder(builder_); }
@@ -36,8 +37,10 @@ class Emitter {
   LLVMTypeRef type(ir::Type of) const;
   LLVMTypeRef held_type(ir::Type of) const;
   Ref constant(ir::Type of, uint64_t bits) const;
+  const ir::Instruction* source_of(ir::Value value, ir::Op op) const;  // Its definition, if that is an `op`.
   Ref held(ir::Value value) const;
   Ref get(ir::Value value);
+  Ref as_mask(Ref kept);
   void set(ir::Value value, Ref to);
   Ref call(const char* intrinsic, std::vector<LLVMTypeRef> overloads, Refs arguments);
   Ref shuffle(Ref first, Ref second, std::span<const int> picks);
@@ -46,6 +49,9 @@ class Emitter {
   Ref mask_bits(ir::Value mask);
   Ref bits_mask(Ref bits, unsigned lanes);
   Ref stack_slot(LLVMTypeRef of);
+  Ref scratch_slot(LLVMTypeRef of, unsigned slot);
+  Ref spill(Ref vector, unsigned slot);
+  Ref element_of(Ref spilled, LLVMTypeRef of, Ref lane);
   LLVMBasicBlockRef new_block() { return LLVMAppendBasicBlockInContext(context_, body_, ""); }
   void enter(LLVMBasicBlockRef block);
   Destination new_destination(const ir::Values& values);
@@ -60,7 +66,7 @@ class Emitter {
 
   // emit_arithmetic.cpp
   Ref emit_pure(const ir::Instruction& instruction);
-  Ref emit_integer(ir::Op op, ir::Type of, Ref a, Ref b);
+  Ref emit_integer(ir::Op op, ir::Type of, Ref a, Ref b, bool is_b_uniform);
   Ref emit_float(const ir::Instruction& instruction, Refs operands);
   Ref emit_conversion(ir::Op op, ir::Type to, Ref value);
   Ref emit_lane_operation(const ir::Instruction& instruction);
@@ -77,20 +83,25 @@ class Emitter {
   Ref store(Ref value, Ref to, unsigned alignment = 1);
   void emit_undivided_access(const ir::Instruction& access, std::span<const ir::Value> data, Ref place);
   void emit_scalar_access(const ir::Instruction& access);
+  Ref emit_add_floats(Ref places, Ref terms);
   void emit_atomic(const ir::Instruction& atomic);
   void emit_fence(ir::Attributes attributes);
 
   // emit_lane_memory.cpp
   struct LaneAccess;
   LaneAccess describe(const ir::Instruction& access);
-  Ref lane_pointers(const LaneAccess& access);
-  Ref scattered_pointers(ir::Space space, ir::Value address);
+  struct Places;
+  Places places_of(const LaneAccess& access);
+  Places scattered_places(ir::Value address);
+  Ref pointers(const Places& places);
+  std::function<Ref(Ref lane)> lane_pointers(const LaneAccess& access);
   Refs load_window(const LaneAccess& access);
   Refs transpose(const Refs& rows);
-  Ref lane_pointer(const LaneAccess& access, Ref start, unsigned lane);
-  Refs load_quads(const LaneAccess& access);
-  void store_quads(const LaneAccess& access, const Refs& data);
+  Refs load_pieces(const LaneAccess& access);
+  void store_pieces(const LaneAccess& access, Refs data);
   Refs load_each(const LaneAccess& access);
+  Ref gather(const LaneAccess& access, Ref from, ir::Type of);
+  Ref gather_short(const LaneAccess& access, const Places& places);
   Refs gather(const LaneAccess& access);
   Ref interleave(const Refs& vectors);
   Ref concatenate(Refs parts);
@@ -98,11 +109,15 @@ class Emitter {
   void store_each(const LaneAccess& access, const Refs& data);
   void store_masked(const LaneAccess& access, Ref data);
   void scatter(const LaneAccess& access, const Refs& data);
+  Refs load_lanes(const LaneAccess& access);
+  Refs load_within_page(LaneAccess access);
+  void prefetch(const LaneAccess& access);
   void emit_load_lanes(const ir::Instruction& instruction);
   void emit_store_lanes(const ir::Instruction& instruction);
 
   const ir::Function& function_;
   Vectors vectors_;
+  bool prefetches_;
   LLVMModuleRef module_;
   LLVMContextRef context_;
   LLVMBuilderRef builder_;
@@ -112,6 +127,7 @@ class Emitter {
   Refs values_;
   passes::BoundsTable bounds_;
   std::vector<const ir::Instruction*> definitions_;
+  std::map<std::pair<LLVMTypeRef, unsigned>, Ref> scratch_slots_;
   std::vector<Destination> ends_;
   std::vector<Destination> restarts_;
 

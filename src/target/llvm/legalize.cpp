@@ -6,10 +6,14 @@
 #include "passes/run_pass.h"
 #include "passes/simplify.h"
 #include "passes/vector/form_gangs.h"
+#include "passes/vector/merge_accesses.h"
+#include "passes/vector/split_addresses.h"
 #include "passes/vector/split_inductions.h"
 #include "passes/vector/vectorize.h"
 #include "target/llvm/denormals.h"
+#include "target/llvm/fuse_tests.h"
 #include "target/llvm/serialize_threads.h"
+#include "target/llvm/split_vectors.h"
 
 namespace anywarp::llvm_target {
 namespace {
@@ -18,7 +22,8 @@ void expand_float_atomics(ir::Function& function) {
   ir::rewrite(function, [](ir::Builder& builder, const ir::Instruction& atomic) -> std::optional<ir::Values> {
     const ir::Attributes attributes = atomic.attributes;
     if (atomic.op != ir::Op::Atomic || attributes.space != ir::Space::Global ||
-        attributes.atomic != ir::AtomicOp::Add || !builder.type(atomic.result()).is_float()) {
+        attributes.atomic != ir::AtomicOp::Add || !builder.type(atomic.result()).is_float() ||
+        builder.type(atomic.result()).is_vector()) {
       return std::nullopt;
     }
     const auto update = [&](ir::Value old) {
@@ -48,6 +53,10 @@ Needs legalize(ir::Function& function, const Vectors& vectors, unsigned lanes) {
     // This takes the lane out of whatever depends only on the gang, such as the warp's index.
     run_pass("simplify", function, passes::simplify);
     run_optional_pass("split-inductions", function, passes::split_inductions);
+    run_optional_pass("split-addresses", function, passes::split_addresses);
+    run_pass("simplify", function, passes::simplify);
+    run_optional_pass("merge-accesses", function, passes::merge_accesses);
+    run_pass("simplify", function, passes::simplify);
     run_pass("vectorize", function, passes::vectorize);
   }
   run_pass("expand-float-atomics", function, expand_float_atomics);
@@ -55,6 +64,9 @@ Needs legalize(ir::Function& function, const Vectors& vectors, unsigned lanes) {
   run_pass("simplify", function, passes::simplify);
   run_pass("serialize-threads", function, serialize_threads);
   run_pass("simplify", function, passes::simplify);
+  run_optional_pass("fuse-tests", function, fuse_tests);
+  run_pass("simplify", function, passes::simplify);
+  run_optional_pass("split-vectors", function, [&](ir::Function& code) { split_vectors(code, vectors); });
   needs.shared_bytes = function.shared_bytes;
   needs.local_bytes = function.local_bytes;
   return needs;

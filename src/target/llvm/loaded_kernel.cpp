@@ -17,6 +17,7 @@
 #include "support/error.h"
 #include "support/os/faults.h"
 #include "support/os/memory.h"
+#include "target/llvm/add_floats.h"
 #include "target/llvm/llvm.h"
 
 namespace anywarp::llvm_target {
@@ -126,6 +127,7 @@ uint32_t LoadedKernel::run_blocks(const Launch& launch, std::byte* shared, std::
                     static_cast<uint32_t>(row / grid.y)},
                    grid,
                    read_clock,
+                   add_floats,
                    &launch.has_failed};
   for (uint64_t block = begin; block < end; ++block) {
     if (const uint32_t outcome = function_(launch.arguments, shared, local, &place)) return outcome;

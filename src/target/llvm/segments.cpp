@@ -18,7 +18,7 @@ bool is_exit(const Instruction& instruction) { return instruction.op == Op::Exit
 
 bool is_cheap(Op op) {
   const ir::Form form = ir::form(op);
-  return ir::is_pure(op) && op != Op::MaskBits && op != Op::SumLanes && (op < Op::DivS || op > Op::RemU) &&
+  return ir::is_pure(op) && op != Op::MaskBits && op != Op::SumLanes && !ir::is_division(op) &&
          form != ir::Form::FloatUnary && form != ir::Form::FloatBinary && form != ir::Form::FloatTernary;
 }
 

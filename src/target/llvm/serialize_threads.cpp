@@ -93,6 +93,7 @@ class Serializer {
     const auto run_thread = [&](Value thread) {
       thread_ = thread;
       at_hand_.clear();
+      fetched_.clear();
       builder_.block({}, [&](ir::Label label) {
         body(label);
         if (!builder_.is_terminated()) builder_.break_to(label);
@@ -132,9 +133,6 @@ class Serializer {
       for (const Instruction* instruction : segment) {
         has_exit |=
             ir::contains(*instruction, [](const Instruction& nested) { return nested.op == Op::Exit; });
-        ir::walk_from(*instruction, [&](const Instruction& nested) {
-          for (const Value operand : nested.operands) fetch(operand);
-        });
         append(*instruction, next_thread);
         for (const Value result : instruction->results) {
           at_hand_[result] = result;
@@ -154,32 +152,48 @@ class Serializer {
     if (boundary.op == Op::BarrierSum) builder_.append({Op::GetVariable, {}, sum, {}, boundary.results});
   }
 
-  // All are read before any is written, as two parameters may swap.
+  // What another copy may overwrite is read first, as two parameters may swap. The rest pass one at a time.
   void pass_arrays(const Instruction& boundary) {
     const ir::Values receivers = plan_.receivers(boundary);
-    std::vector<std::pair<Value, Value>> copies;
+    std::map<Value, Value> copies;
     for (size_t i = 0; i < receivers.size(); ++i) {
       const Value passed = boundary.operands[i];
       if (plan_.carrier(receivers[i]) == Carrier::Array && !source_.is_undefined(passed) &&
           array_of(passed) != array_of(receivers[i])) {
-        copies.emplace_back(array_of(receivers[i]), fetch(passed));
+        copies[array_of(receivers[i])] = passed;
       }
     }
-    for (const auto& [receiver, value] : copies) store(receiver, value);
+    for (const auto& [receiver, passed] : copies) {
+      if (plan_.carrier(passed) != Carrier::Array || copies.contains(array_of(passed))) fetch(passed);
+    }
+    for (const auto& [receiver, passed] : copies) store(receiver, fetch(passed));
+  }
+
+  Value keep(Value value, Value copy) {
+    fetched_.push_back(value);
+    return at_hand_[value] = copy;
   }
 
   // What a value of the source is called in the current segment.
   Value fetch(Value value) {
     if (const auto known = at_hand_.find(value); known != at_hand_.end()) return known->second;
     const Carrier carrier = plan_.carrier(value);
-    if (carrier == Carrier::Array) return at_hand_[value] = load(array_of(value));
+    if (carrier == Carrier::Array) return keep(value, load(array_of(value)));
     if (carrier != Carrier::Recomputed) return once(value);
     const Instruction& definition = plan_.definition(value);
     if (definition.op == Op::ThreadId) return thread_;
     ir::Values operands;
     for (const Value operand : definition.operands) operands.push_back(fetch(operand));
-    return at_hand_[value] = builder_.emit_value(definition.op, builder_.type(value), operands,
-                                                 definition.attributes, definition.immediate);
+    return keep(value, builder_.emit_value(definition.op, builder_.type(value), operands,
+                                           definition.attributes, definition.immediate));
+  }
+
+  // Values are otherwise fetched where they are used, so that an arm which does not run costs nothing.
+  void fetch_for_loop(const Instruction& instruction) {
+    for (const Value operand : instruction.operands) fetch(operand);
+    for (size_t arm = 0; arm < (instruction.attributes.likely ? 1 : instruction.regions.size()); ++arm) {
+      for (const Instruction& nested : instruction.regions[arm].instructions) fetch_for_loop(nested);
+    }
   }
 
   void append(const Instruction& instruction, ir::Label next_thread) {
@@ -196,10 +210,13 @@ class Serializer {
       if (type.is_vector()) start = builder_.emit_value(Op::Broadcast, type, {start});
       copy.operands[0] = builder_.add(copy.operands[0], start);
     }
+    if (copy.op == Op::Loop) fetch_for_loop(instruction);
     for (const ir::Region& region : instruction.regions) {
+      const size_t outside = fetched_.size();
       builder_.fill(copy.regions.emplace_back(region.parameters), [&] {
         for (const Instruction& nested : region.instructions) append(nested, next_thread);
       });
+      for (; fetched_.size() > outside; fetched_.pop_back()) at_hand_.erase(fetched_.back());
     }
     builder_.append(std::move(copy));
   }
@@ -251,6 +268,7 @@ class Serializer {
   // Of the current segment.
   Value thread_;
   std::map<Value, Value> at_hand_;
+  ir::Values fetched_;  // In order, so that each region can forget its own.
 };
 
 // Only this thread is left to see shared memory, and to be ordered against within the block.
@@ -259,7 +277,7 @@ void drop_block_ordering(ir::Function& function) {
     const ir::Attributes attributes = instruction.attributes;
     if (instruction.op == Op::Fence && attributes.scope == ir::Scope::Block) return ir::Values{};
     if (!ir::is_memory_access(instruction.op) || attributes.space != Space::Shared) return std::nullopt;
-    const ir::Attributes plain{.space = Space::Shared};
+    const ir::Attributes plain{.space = Space::Shared, .unaligned = attributes.unaligned};
     instruction.attributes = plain;
     if (instruction.op != Op::Atomic) return std::nullopt;
     const Value address = instruction.operands[0];

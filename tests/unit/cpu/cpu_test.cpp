@@ -1,8 +1,14 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <cfenv>
+#include <cstring>
+#include <thread>
 
 #include "compiler/pipeline.h"
+#include "support/os/memory.h"
+#include "target/llvm/absent_host.h"
+#include "target/llvm/add_floats.h"
 #include "target/llvm/compile.h"
 #include "target/llvm/legalize.h"
 #include "target/llvm/loaded_kernel.h"
@@ -14,6 +20,12 @@ namespace {
 
 using llvm_target::Host;
 using llvm_target::Output;
+
+#ifdef __x86_64__
+constexpr const char* least_common_host = "x86-64-v2";
+#else
+constexpr const char* least_common_host = "generic";
+#endif
 
 unsigned lanes_for(uint64_t seed) { return std::array{0U, 1U, 4U, 8U, 16U, 32U, 32U}[seed % 7]; }
 
@@ -28,12 +40,14 @@ void run_natively(const ir::Function& function, const Host& host, unsigned lanes
 }
 
 TEST(Legalize, KeepsTheMeaningOfRandomKernels) {
+  // AVX2, SSE4, AVX-512 and NEON.
+  const std::vector<llvm_target::Vectors> kinds = {{}, {128, 16}, {512, 32, true, true}, {128, 32, false}};
   for (const uint64_t seed : seeds(400)) {
     const RandomKernel kernel(seed, seed % 3 == 0);
     ir::Function function = compiler::prepare(kernel.graph, kernel.block);
     std::vector<uint64_t> memory = kernel.memory;
     ASSERT_NO_THROW({
-      llvm_target::legalize(function, {}, lanes_for(seed));
+      llvm_target::legalize(function, kinds[seed % kinds.size()], lanes_for(seed));
       require_valid(function);
       run(function, {.grid = kernel.grid, .seed = seed, .loop_limit = 1 << 24}, memory);
     }) << "seed "
@@ -47,7 +61,8 @@ TEST(Compile, KeepsTheMeaningOfRandomKernels) {
   for (const uint64_t seed : seeds(60)) {
     const RandomKernel kernel(seed, seed % 3 == 0);
     std::vector<uint64_t> memory = kernel.memory;
-    const Host host = seed % 5 == 0 ? Host{"generic"} : llvm_target::this_host();
+    const Host host =
+        seed % 5 != 0 ? llvm_target::this_host() : Host{seed % 2 == 0 ? "generic" : least_common_host};
     run_natively(compiler::prepare(kernel.graph, kernel.block), host, lanes_for(seed), kernel.grid, memory);
     ASSERT_TRUE(memory == kernel.expected()) << "seed " << seed;
   }
@@ -73,6 +88,109 @@ TEST(Compile, FlushesAsTheInterpreterDoes) {
   run_natively(function, llvm_target::this_host(), 0, {}, found);
   EXPECT_EQ(found, expected);
 }
+
+// Runs a kernel of 64 threads, in each width of gang, and expects of it what the interpreter gives.
+// `body` has the thread's index %t, the address %p of the words, and %own, that of the thread's.
+void expect_as_interpreted(const std::string& body, const std::vector<uint32_t>& words) {
+  const ir::Function function = parse(
+      "kernel k block(64, 1, 1) parameters(8) { %p: i64 = load.parameter 0; %t = thread_id.x;"
+      "%wide: i64 = extend_u %t; %offset = mul %wide, 4; %own = add %p, %offset;" +
+      body + "}");
+  std::vector<uint32_t> expected = words;
+  run(function, {}, expected);
+  ASSERT_NE(expected, words);
+  for (const unsigned lanes : {4, 8, 32}) {
+    std::vector<uint32_t> found = words;
+    run_natively(function, llvm_target::this_host(), lanes, {}, found);
+    EXPECT_EQ(found, expected) << lanes << " lanes";
+  }
+}
+
+TEST(Compile, AddsToAdjacentFloatsAndLeavesTheirNeighbours) {
+  const std::array<uint32_t, 5> kinds = {0x3f80'0000, 0x0000'0001, 0x8080'0000, 0x0080'0001, 0x8000'0002};
+  std::vector<uint32_t> words;
+  while (words.size() < 256) words.push_back(kinds[words.size() * words.size() / 7 % kinds.size()]);
+  for (unsigned skew = 0; skew < 4; ++skew) {
+    // Runs of eight places, with gaps of three.
+    expect_as_interpreted(
+        "%term: f32 = load.global %own; %row = shr_u %wide, 3; %gap = mul %row, 12; %near = add %own, %gap;"
+        "%place = add %near, " +
+            std::to_string(256 + 4 * skew) +
+            "; %old = atomic.add.global.relaxed.device.flush %place, %term; store.global %own, %old",
+        words);
+  }
+}
+
+TEST(AddFloats, LosesNothingToAnotherThreadOrToANeighbour) {
+  constexpr int rounds = 100'000;
+  alignas(16) std::array<float, 8> sums{};
+  const auto add_ones = [&](size_t first, uint32_t count) {
+    for (int round = 0; round < rounds; ++round) {
+      std::array<float, 4 + 2 * llvm_target::add_floats_margin> ones{};
+      ones.fill(1);
+      llvm_target::add_floats(&sums[first], &ones[llvm_target::add_floats_margin], count);
+    }
+  };
+  std::thread other(add_ones, 1, 4);
+  add_ones(3, 3);
+  other.join();
+  EXPECT_THAT(sums, testing::ElementsAre(0, rounds, rounds, 2 * rounds, 2 * rounds, rounds, 0, 0));
+}
+
+// The dividends are the extremes, and the multiples of the divisor near them with their neighbours.
+TEST(Compile, DividesExactlyByAUniformNumber) {
+  for (const uint32_t divisor : {3U, 49U, 0x7fff'ffffU, 0xffff'fff9U}) {
+    std::vector<uint32_t> words = {0, 0x7fff'ffff, 0x8000'0000, 0xffff'ffff};
+    for (uint32_t step = 0; words.size() < 64; ++step) {
+      const uint32_t multiple = ((step % 2 == 0 ? UINT32_MAX : INT32_MAX) / divisor - step / 2) * divisor;
+      words.insert(words.end(), {multiple - 1, multiple, multiple + 1, -multiple});
+    }
+    words.push_back(divisor);
+    expect_as_interpreted(
+        "%a: i32 = load.global %own; %last = add %p, 256; %b: i32 = load.global %last; %signed = div_s %a, "
+        "%b;"
+        "%unsigned = div_u %a, %b; %moved = mul %signed, 65537; %both = add %moved, %unsigned; store.global "
+        "%own, %both",
+        words);
+  }
+}
+
+TEST(Compile, ReadsNothingOfAPageThatNoLaneOfTheMaskIsIn) {
+  constexpr size_t page = 64 << 10;
+  auto* const pages = static_cast<std::byte*>(os::reserve_address_space(3 * page));
+  os::commit_pages(pages + page, page);
+  std::memset(pages + page, 1, page);
+  for (const unsigned bytes : {1, 4}) {
+    // Threads 5 to 20 read. The first case starts before the page, and the second ends after it.
+    const ir::Function function = parse(fmt::format(
+        "kernel k block(32, 1, 1) parameters(16) {{ %in: i64, %out: i64 = load.parameter 0; %t = thread_id.x;"
+        "%past = sub %t, 5; %idle = less_u 15, %past; if %idle {{ exit }}; %wide: i64 = extend_u %t;"
+        "%offset = mul %wide, {0}; %from = add %in, %offset; %to = add %out, %offset;"
+        "%value: i{1} = load.global %from; store.global %to, %value }}",
+        bytes, 8 * bytes));
+    for (const size_t start : {page - 5 * bytes, 2 * page - 21 * bytes}) {
+      std::vector<uint8_t> copied(32 * bytes);
+      run_natively(function, llvm_target::this_host(), 32, {}, reinterpret_cast<uint64_t>(pages + start),
+                   copied);
+      EXPECT_EQ(std::ranges::count(copied, 1), 16 * bytes);
+    }
+  }
+  os::release_address_space(pages, 3 * page);
+}
+
+#ifdef __x86_64__
+// No test can count on a processor that runs this code.
+TEST(Compile, UsesTheRegistersOfAvx512) {
+  for (const uint64_t seed : seeds(6)) {
+    const RandomKernel kernel(seed);
+    const Host host = llvm_target::absent_host({"x86-64-v4"});
+    EXPECT_THAT(
+        llvm_target::compile(compiler::prepare(kernel.graph, kernel.block), host, Output::Assembly, 32),
+        testing::HasSubstr("%zmm"))
+        << "seed " << seed;
+  }
+}
+#endif
 
 TEST(Compile, IgnoresTheRoundingModeOfTheThreadAndRestoresIt) {
   const ir::Function function = parse(
