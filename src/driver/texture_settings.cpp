@@ -37,12 +37,14 @@ void check_sampling(const CUDA_TEXTURE_DESC& sampling) {
 // How many texels its allocation has from that address on.
 uint64_t room_at(Address address, const TexelFormat& format, const Device& device) {
   const auto memory = find_allocation(address);
-  if (!memory || &memory->device != &device || address % format.bytes() != 0) {
+  const bool is_usable =
+      memory && memory->is_reachable && (memory->use != MemoryUse::Device || device.reaches(memory->device));
+  if (!is_usable || address % format.bytes() != 0) {
     refuse(CUDA_ERROR_INVALID_VALUE,
            "a texture cannot start at {:#x}. Pass an aligned pointer into a live allocation of this device.",
            address);
   }
-  return (memory->address + memory->bytes - address) / format.bytes();
+  return (memory->address + usable_bytes(*memory) - address) / format.bytes();
 }
 
 // Programs pass the greatest size to mean "all the rest", so the allocation's end is also the texture's.

@@ -164,6 +164,20 @@ CUgraphExecUpdateResultInfo copy_parameters(Graph& into, const Graph& source) {
   return pairing.outcome;
 }
 
+// One executor runs the whole of a body.
+void check_device(const work::Conditional& conditional, std::span<const Node* const> body) {
+  const Device& device = conditional.condition->memory->device;
+  for (const Node* node : body) {
+    const auto* kernel = std::get_if<work::Kernel>(&node->work);
+    const auto* nested = std::get_if<work::Conditional>(&node->work);
+    if ((kernel != nullptr && &context_of(*kernel).device() != &device) ||
+        (nested != nullptr && &nested->condition->memory->device != &device)) {
+      refuse(CUDA_ERROR_INVALID_VALUE,
+             "a conditional node's body has work for another device. Keep it to one context.");
+    }
+  }
+}
+
 }  // namespace
 
 ExecutableGraph::ExecutableGraph(const Graph& source, uint64_t flags)
@@ -187,6 +201,7 @@ void ExecutableGraph::index(const Graph& graph, Order& order) {
                "a conditional node's body may hold only kernels, copies, fills and graphs of them.");
       }
       index(*inner, is_body ? bodies_[&*inner] : order);
+      if (is_body) check_device(std::get<work::Conditional>(node->work), bodies_[&*inner]);
     }
   }
 }

@@ -134,6 +134,26 @@ TEST_F(AnywarpTwoDevices, RunOneGraphTogether) {
   EXPECT_EQ(value_at(data), 123'123);
 }
 
+TEST_F(AnywarpTwoDevices, DoNotShareAConditionalNode) {
+  CUdeviceptr data = zeros(1);
+  unsigned digit = 1;
+  void* parameters[] = {&data, &digit};
+  const CUDA_KERNEL_NODE_PARAMS kernel = {
+      load_function(append_digit_ptx, "append_digit"), 1, 1, 1, 1, 1, 1, 0, parameters};
+  CUgraph graph = nullptr;
+  check(cuGraphCreate(&graph, 0));
+  CUgraphNodeParams branch = {.type = CU_GRAPH_NODE_TYPE_CONDITIONAL};
+  branch.conditional = {.type = CU_GRAPH_COND_TYPE_IF, .size = 1, .ctx = context};
+  check(cuGraphConditionalHandleCreate(&branch.conditional.handle, graph, context, 1,
+                                       CU_GRAPH_COND_ASSIGN_DEFAULT));
+  CUgraphNode node = nullptr;
+  check(cuGraphAddNode(&node, graph, nullptr, nullptr, 0, &branch));
+  check(cuGraphAddKernelNode(&node, branch.conditional.phGraph_out[0], nullptr, 0, &kernel));
+  CUgraphExec executable = nullptr;
+  expect_refusal(CUDA_ERROR_INVALID_VALUE, "another device",
+                 [&] { return cuGraphInstantiate(&executable, graph, 0); });
+}
+
 TEST_F(AnywarpTwoDevices, KeepTheirHandlesApart) {
   CUfunction function = load_function(append_digit_ptx, "append_digit");
   CUevent event = make_event();

@@ -86,6 +86,30 @@ TEST_F(Resources, LinearMemoryIsZeroBeyondItsEnds) {
   EXPECT_THAT(outputs, ElementsAre(Outputs{0}, Outputs{5}, Outputs{7}, Outputs{0}, Outputs{0}));
 }
 
+TEST_F(Resources, LinearMemoryMayCrossMappings) {
+  constexpr size_t piece = 2 << 20;
+  const CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                          .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+  const CUmemAccessDesc access = {properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  CUdeviceptr start = 0;
+  check(cuMemAddressReserve(&start, 2 * piece, 0, 0, 0));
+  for (const CUdeviceptr address : {start, start + piece}) {
+    CUmemGenericAllocationHandle handle = 0;
+    check(cuMemCreate(&handle, piece, &properties, 0));
+    check(cuMemMap(address, piece, 0, handle, 0));
+    check(cuMemRelease(handle));
+  }
+  check(cuMemSetAccess(start, 2 * piece, &access, 1));
+  check(cuMemsetD32(start, 5, piece / 4));
+  check(cuMemsetD32(start + piece, 6, piece / 4));
+  const auto outputs =
+      runner.run("tex.1d.v4.u32.s32 {d0, a1, a2, a3}, [h, {a0}];",
+                 texture_of(linear_memory(start, piece / 2)), {{piece / 4 - 1}, {piece / 4}});
+  EXPECT_THAT(outputs, ElementsAre(Outputs{5}, Outputs{6}));
+  check(cuMemUnmap(start, 2 * piece));
+  check(cuMemAddressFree(start, 2 * piece));
+}
+
 TEST_F(Resources, CopiesABoxBetweenArrays) {
   const Picture from(byte4, {9, 5, 4});
   const Picture to(byte4, {20, 3, 3});
