@@ -11,6 +11,7 @@
 
 #include "compiler/variant.h"
 #include "support/dim3.h"
+#include "support/interval.h"
 #include "support/os/sharing.h"
 
 namespace anywarp::compiler {
@@ -109,6 +110,8 @@ class Queue {
   virtual void fill(const Fill& fill) = 0;
   // Returns when all work is done, and the host and other queues can see its effects.
   virtual void finish() = 0;
+  // When the queue last stood idle in `launch`, to finish compiling a kernel.
+  virtual Interval last_compiling() const { return {}; }
 };
 
 // Thread-safe. The caller has checked ranges and shapes.

@@ -130,9 +130,11 @@ void Executor::launch_alone(operation::Launch& launch) {
   if (launch.print_buffer_offset)
     launch.arguments.set_address(*launch.print_buffer_offset, lend_print_buffer());
   if (launch.block_state_bytes != 0 || launch.grid_workspace_offset) {
-    return resumer_.run(launch, context_.device(), queue());
+    resumer_.run(launch, context_.device(), queue());
+  } else {
+    queue().launch(launch.for_device());
   }
-  queue().launch(launch.for_device());
+  clock_.leave_out(queue_->last_compiling());
 }
 
 void Executor::run(const operation::Copy& copy) {

@@ -164,7 +164,7 @@ Occupancy Function::occupancy() {
 }
 
 operation::Launch Function::make_launch(const LaunchShape& shape, LaunchArguments arguments) {
-  StreamClock::Interval compiling;
+  Interval compiling;
   if (!has_layout_) compiling.begin();
   check_shape(shape);
   const Compiled& compiled = compiled_for({shape.block, shape.grid.volume() > 1 && are_resident(shape),
@@ -294,7 +294,7 @@ std::vector<KnownWord> Function::texture_modes(LaunchArguments arguments) {
   return texture_modes_in(packed.bytes());
 }
 
-const Function::Compiled& Function::compiled_for(Purpose purpose, StreamClock::Interval& compiling) {
+const Function::Compiled& Function::compiled_for(Purpose purpose, Interval& compiling) {
   if (const Compiled* latest = latest_; latest != nullptr && latest->purpose == purpose) return *latest;
   const std::scoped_lock guard(mutex_);
   if (compiled_.size() >= most_specializations && !compiled_.contains(purpose)) purpose.known_words.clear();

@@ -88,7 +88,7 @@ class Function : public Handled<Function, CUfunction, HandleKind::Function> {
   Address fixed_address(const lower::HiddenArgument& hidden) const;
   void copy_parameters(LaunchArguments arguments, std::span<std::byte> buffer);
   std::vector<KnownWord> texture_modes(LaunchArguments arguments);
-  const Compiled& compiled_for(Purpose purpose, StreamClock::Interval& compiling);
+  const Compiled& compiled_for(Purpose purpose, Interval& compiling);
   const device::Executable& executable(const compiler::Variant& variant);
 
   const std::shared_ptr<Module> module_;  // Holds the program, which must outlive the executables.

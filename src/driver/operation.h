@@ -70,7 +70,7 @@ struct Launch {
   std::optional<uint32_t> launch_queue_offset;
   std::optional<uint32_t> grid_workspace_offset;
   Arguments arguments;
-  StreamClock::Interval compiling;
+  Interval compiling;
 
   device::Launch for_device() {
     return {executable, shape.grid, shape.dynamic_shared_bytes, arguments.bytes()};

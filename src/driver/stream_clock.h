@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 
 #include "driver/handles.h"
+#include "support/interval.h"
 
 namespace anywarp::driver {
 
@@ -12,17 +12,7 @@ namespace anywarp::driver {
 // of one stream, the time for which the stream had nothing to do but wait for our compiler is left out.
 class StreamClock {
  public:
-  using Clock = std::chrono::steady_clock;
-
-  // Both ends are zero until there is something to time.
-  struct Interval {
-    Clock::time_point start, end;
-
-    void begin() {
-      if (start == Clock::time_point()) start = Clock::now();
-    }
-    void finish() { end = Clock::now(); }
-  };
+  using Clock = Interval::Clock;
 
   struct Reading {
     Clock::time_point time;

@@ -124,7 +124,8 @@ uint32_t Kernel::shared_bytes(const spirv::Interface& layout, uint32_t dynamic_b
   return layout.spill_start != 0 ? most : std::min<uint64_t>(needed, most);
 }
 
-Kernel::Choice Kernel::choose(const device::Launch& launch, const Memory& memory) const {
+std::optional<Kernel::Choice> Kernel::select(const device::Launch& launch, const Memory& memory,
+                                             bool may_compile) const {
   const std::scoped_lock lock(mutex_);
   const auto needed = [&](const Code& code) {
     return uint64_t{code.compiled.layout.shared_bytes} + launch.dynamic_shared_bytes;
@@ -137,13 +138,16 @@ Kernel::Choice Kernel::choose(const device::Launch& launch, const Memory& memory
   spirv::Variant variant = usual;
   const Trust trust = trust_in(code_of(usual).compiled.layout, launch.arguments, memory, variant);
   if (variants_.size() >= most_variants && !variants_.contains(variant)) variant = tested;
+  if (!may_compile && !variants_.contains(variant)) return {};
   variant.spills = code_of(variant).compiled.layout.spill_start == 0 &&
                    needed(code_of(variant)) > context_.adapter().description.shared_bytes;
+  if (!may_compile && !variants_.contains(variant)) return {};
   Code& chosen = code_of(variant);
   const uint32_t bytes = shared_bytes(chosen.compiled.layout, launch.dynamic_shared_bytes);
   Owned<VkPipeline>& pipeline = chosen.pipelines[bytes];
+  if (!may_compile && !pipeline) return {};
   if (!pipeline) pipeline = load_pipeline(chosen.compiled, variant, bytes);
-  return {chosen.compiled.layout, pipeline.get(), trust};
+  return Choice{chosen.compiled.layout, pipeline.get(), trust};
 }
 
 // Each pipeline has a driver's cache of its own, kept in the kernel cache, so that a process reads only what

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <map>
+#include <optional>
 
 #include "device/vulkan/memory.h"
 
@@ -49,7 +50,13 @@ class Kernel final : public device::Executable {
     VkPipeline pipeline;
     Trust trust;
   };
-  Choice choose(const device::Launch& launch, const Memory& memory) const;
+  Choice choose(const device::Launch& launch, const Memory& memory) const {
+    return select(launch, memory, true).value();
+  }
+  // Gives nothing if something would have to be compiled.
+  std::optional<Choice> find(const device::Launch& launch, const Memory& memory) const {
+    return select(launch, memory, false);
+  }
 
   const std::string& name() const { return source_.name; }
   uint64_t threads_per_block() const { return source_.block.volume(); }
@@ -63,6 +70,7 @@ class Kernel final : public device::Executable {
     std::map<uint32_t, Owned<VkPipeline>> pipelines;  // By the size of shared memory.
   };
 
+  std::optional<Choice> select(const device::Launch& launch, const Memory& memory, bool may_compile) const;
   Code& code_of(spirv::Variant variant) const;
   uint32_t shared_bytes(const spirv::Interface& layout, uint32_t dynamic_bytes) const;
   Owned<VkPipeline> load_pipeline(const Compiled& compiled, spirv::Variant variant,

@@ -19,8 +19,10 @@ class Queue final : public device::Queue {
   void copy(const device::Copy& copy) override;
   void fill(const device::Fill& fill) override;
   void finish() override { recorder_.finish(); }
+  Interval last_compiling() const override { return compiling_; }
 
  private:
+  Kernel::Choice choose(const Kernel& kernel, const device::Launch& launch);
   void copy_piece(const device::Copy& copy);
   void fill_piece(const device::Fill& fill);
 
@@ -30,6 +32,7 @@ class Queue final : public device::Queue {
   Dim3 largest_dispatch_;
   Recorder recorder_;
   std::vector<uint32_t> push_constants_;
+  Interval compiling_;
 };
 
 }  // namespace anywarp::vulkan

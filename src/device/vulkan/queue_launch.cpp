@@ -6,9 +6,26 @@
 
 namespace anywarp::vulkan {
 
+// Some drivers finish compiling a pipeline at its first dispatch, as lavapipe does. An empty one keeps that
+// time out of the kernel's estimate, and out of the time between the program's events.
+Kernel::Choice Queue::choose(const Kernel& kernel, const device::Launch& launch) {
+  if (const auto found = kernel.find(launch, memory_)) return *found;
+  recorder_.finish();
+  compiling_ = {};
+  compiling_.begin();
+  const Kernel::Choice choice = kernel.choose(launch, memory_);
+  const Recorder::Step step = recorder_.begin_step(0, 0);
+  spirv::gather_push_constants(choice.layout, launch.arguments, {}, push_constants_);
+  recorder_.bind(choice.pipeline, push_constants_);
+  vk().CmdDispatch(step.commands, 0, 0, 0);
+  recorder_.finish();
+  compiling_.finish();
+  return choice;
+}
+
 void Queue::launch(const device::Launch& launch) {
   const auto& kernel = static_cast<const Kernel&>(*launch.executable);
-  const auto [layout, pipeline, trust] = kernel.choose(launch, memory_);
+  const auto [layout, pipeline, trust] = choose(kernel, launch);
   if (trust == Trust::None) memory_.page_the_window();
   constexpr uint64_t nowhere = uint64_t{1} << 62;
   spirv::LaunchHeader header{

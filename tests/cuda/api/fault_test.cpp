@@ -115,8 +115,11 @@ TEST_F(AnywarpProcess, DISABLED_OutlivesALostDevice) {
        {std::pair{"0", CUDA_ERROR_LAUNCH_FAILED}, {"1600", CUDA_ERROR_LAUNCH_TIMEOUT}}) {
     expect_sticky(expected, [&] {
       const CUdeviceptr data = zeros(1);
+      CUfunction kernel = load_function(append_digit_ptx, "append_digit");
+      check(append_digit(kernel, data, 1));  // Compiling it waits for the device too.
+      check(cuCtxSynchronize());
       setenv("LOSE_DEVICE_AFTER", delay, 1);
-      launch("overrun", 1, data, 0U);
+      check(append_digit(kernel, data, 2));
       cuCtxSynchronize();
       unsetenv("LOSE_DEVICE_AFTER");
     });
