@@ -104,7 +104,7 @@ template <typename Parameters>
   requires requires(Parameters parameters) { parameters.poolProps; }
 Work make(Graph& graph, const Dependencies& dependencies, Parameters* pointer) {
   auto& [pool, accesses, access_count, bytes, address] = *required(pointer);
-  const work::Allocate node = allocate_in_graph(graph, dependencies, {pool, accesses, access_count, bytes});
+  work::Allocate node = allocate_in_graph(graph, dependencies, {pool, accesses, access_count, bytes});
   address = node.allocation->parameters.dptr;
   return node;
 }

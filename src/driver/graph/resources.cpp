@@ -70,7 +70,8 @@ void GraphResources::release(const UserObject& object, unsigned count) {
   if (found == objects_.end() || found->second.count < count)
     refuse(CUDA_ERROR_INVALID_VALUE,
            "the graph holds fewer than {} references to the object. Release no more.", count);
-  if ((found->second.count -= count) == 0) objects_.erase(found);
+  found->second.count -= count;
+  if (found->second.count == 0) objects_.erase(found);
 }
 
 }  // namespace anywarp::driver

@@ -128,8 +128,8 @@ void close_memory(Address address) {
   wait_for_users(*allocation);
   const std::scoped_lock guard(openings().mutex);
   for (auto& [key, opening] : openings().by_context) {
-    if (opening.allocation.lock() == allocation && opening.count > 0 && --opening.count == 0)
-      unlist(*allocation);
+    if (opening.allocation.lock() != allocation || opening.count == 0) continue;
+    if (--opening.count == 0) unlist(*allocation);
   }
 }
 

@@ -175,6 +175,7 @@ Offer::Offer(std::function<Parcel()> pack) : ticket_{counter().process, random_n
   counter().offers.emplace(ticket_.offer, std::move(pack));
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has made the counter.
 Offer::~Offer() {
   const std::scoped_lock guard(counter().mutex);
   counter().offers.erase(ticket_.offer);

@@ -11,7 +11,6 @@
 namespace cuda_test {
 namespace {
 
-using testing::Each;
 using testing::ElementsAre;
 using VirtualMemory = InContext;
 using AnywarpVirtualMemory = InContext;
