@@ -93,10 +93,12 @@ CUresult open_devices() noexcept {
     Backends backends = device::open_devices(settings().device);
     const std::vector<Identity>& all = *(identities = new std::vector(identify(backends)));
     for (const size_t index : visible_among(all)) {
-      std::unique_ptr<device::Device>& backend = backends[index];
-      log(LogLevel::Info, "device {} is {} ({})", opened->size(), backend->properties().id,
-          backend->properties().name);
-      opened->push_back(new Device(static_cast<CUdevice>(opened->size()), all[index], std::move(backend)));
+      const device::Properties& properties = backends[index]->properties();
+      log(LogLevel::Info, "device {} is {} ({})", opened->size(), properties.id, properties.name);
+      const auto twin = std::ranges::find_if(
+          *opened, [&](const Device* earlier) { return earlier->properties().id == properties.id; });
+      device::Device& backend = twin != opened->end() ? (*twin)->backend() : *backends[index].release();
+      opened->push_back(new Device(static_cast<CUdevice>(opened->size()), all[index], backend));
     }
     opened_devices = opened.release();
     os::after_fork([] {
@@ -160,10 +162,10 @@ bool is_forked() { return forked; }
 
 bool is_exiting() { return exiting; }
 
-Device::Device(CUdevice ordinal, const Identity& identity, std::unique_ptr<device::Device> backend)
+Device::Device(CUdevice ordinal, const Identity& identity, device::Device& backend)
     : ordinal_(ordinal),
       identity_(identity),
-      backend_(std::move(backend)),
+      backend_(&backend),
       primary_(Context::create(*this)),
       primary_handle_(primary_->handle()) {}
 

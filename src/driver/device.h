@@ -23,7 +23,7 @@ class Device {
     bool active;
   };
 
-  Device(CUdevice ordinal, const Identity& identity, std::unique_ptr<device::Device> backend);
+  Device(CUdevice ordinal, const Identity& identity, device::Device& backend);
 
   // Throws if no device has that number.
   static Device& from(CUdevice ordinal);
@@ -35,7 +35,8 @@ class Device {
   int pci_bus() const { return identity_.pci_bus; }
   // Whether its kernels can use the other's device memory.
   bool reaches(const Device& other) const {
-    return &other == this || (properties().shares_host_memory && other.properties().shares_host_memory);
+    return other.backend_ == backend_ ||
+           (properties().shares_host_memory && other.properties().shares_host_memory);
   }
 
   // Gives `work` a queue that belongs to no stream, and waits for what it puts there.
@@ -54,7 +55,7 @@ class Device {
  private:
   CUdevice ordinal_;
   Identity identity_;
-  std::unique_ptr<device::Device> backend_;
+  device::Device* backend_;  // Shared by the devices that a selection names alike.
 
   std::mutex queue_mutex_;
   std::unique_ptr<device::Queue> queue_;

@@ -179,7 +179,7 @@ device::Queue& Executor::queue() {
 }
 
 bool Executor::can_reach(const Allocation* allocation) const {
-  return allocation == nullptr || &allocation->device == &context_.device() ||
+  return allocation == nullptr || context_.device().reaches(allocation->device) ||
          allocation->is_host_accessible();
 }
 

@@ -91,7 +91,8 @@ Block obtain_block(Device& device, uint64_t bytes, MemoryUse use, uint64_t align
 Loan::Loan(Address address, uint64_t bytes) : address_(address) {
   try {
     for (Device* device : devices()) {
-      if (device->backend().borrow(address, bytes)) borrowers_.push_back(device);
+      device::Device& backend = device->backend();
+      if (!borrowers_.contains(&backend) && backend.borrow(address, bytes)) borrowers_.insert(&backend);
     }
   } catch (...) {
     end();
@@ -99,8 +100,13 @@ Loan::Loan(Address address, uint64_t bytes) : address_(address) {
   }
 }
 
+bool Loan::reaches_every_device() const {
+  return std::ranges::all_of(devices(),
+                             [&](const Device* each) { return borrowers_.contains(&each->backend()); });
+}
+
 void Loan::end() noexcept {
-  for (Device* device : borrowers_) release_quietly([&] { device->backend().give_back(address_); });
+  for (device::Device* backend : borrowers_) release_quietly([&] { backend->give_back(address_); });
 }
 
 }  // namespace anywarp::driver

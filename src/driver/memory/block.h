@@ -1,7 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <vector>
+#include <set>
 
 #include "driver/device.h"
 
@@ -30,13 +30,13 @@ class Loan {
   Loan& operator=(const Loan&) = delete;
   ~Loan() { end(); }
 
-  bool reaches_every_device() const { return borrowers_.size() == devices().size(); }
+  bool reaches_every_device() const;
 
  private:
   void end() noexcept;
 
   Address address_;
-  std::vector<Device*> borrowers_;
+  std::set<device::Device*> borrowers_;
 };
 
 // An owner that gives something back to a device, unless the process is exiting.

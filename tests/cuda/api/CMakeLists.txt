@@ -28,7 +28,8 @@ target_compile_definitions(cuda_per_thread_test PRIVATE CUDA_API_PER_THREAD_DEFA
 add_dependencies(cuda_per_thread_test cuda_runtime_api_test) # One rule makes the object that both link.
 
 anywarp_cuda_test(grid grid_test.cpp grid_kernels.cu)
-anywarp_cuda_test(two_devices two_devices_test.cpp DEVICES cpu,vulkan vulkan,interpreter:32 cpu,cpu)
+anywarp_cuda_test(two_devices two_devices_test.cpp DEVICES cpu,vulkan vulkan,interpreter:32 cpu,cpu
+  vulkan,vulkan)
 
 # Vulkan's loader lists a driver's devices once for each file that names it.
 set(second_driver "${CMAKE_CURRENT_BINARY_DIR}/second_driver.json")

@@ -50,7 +50,8 @@ TEST_F(AnywarpTwoDevices, PassDataAndEventsBothWays) {
 TEST_F(AnywarpTwoDevices, ReachEachOthersMemoryOnlyIfTheyArePeers) {
   int are_peers = 0;
   check(cuDeviceCanAccessPeer(&are_peers, 1, 0));
-  EXPECT_EQ(are_peers != 0, std::string_view(std::getenv("ANYWARP_DEVICE")) == "cpu,cpu");
+  const std::string_view selection = std::getenv("ANYWARP_DEVICE");
+  EXPECT_EQ(are_peers != 0, selection == "cpu,cpu" || selection == "vulkan,vulkan");
   EXPECT_EQ(cuCtxEnablePeerAccess(context, 0),
             are_peers != 0 ? CUDA_SUCCESS : CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
   if (are_peers == 0) return;
