@@ -28,9 +28,13 @@ class Members {
   Value any(Value vote) const { return build_.apply_constant(Op::NotEqual, ballot(vote), 0); }
   Value all(Value vote) const { return build_.bit_not(any(build_.bit_not(vote))); }
 
+  Value lowest(Value lanes) const {
+    return build_.apply_constant(Op::And, build_.apply(Op::TrailingZeros, {lanes}), last_lane);
+  }
+
   // Whether this lane has the same integer, of 32 or 64 bits, as the lowest of `lanes`.
   Value equals_first(Value value, Value lanes) const {
-    const Value first = build_.apply_constant(Op::And, build_.apply(Op::TrailingZeros, {lanes}), last_lane);
+    const Value first = lowest(lanes);
     Value is_equal = build_.boolean(true);
     for (const Value word : split(build_, value, ir::i32)) {
       is_equal = build_.bit_and(is_equal, build_.apply(Op::Equal, {word, shuffle(word, first)}));
@@ -200,6 +204,8 @@ void reduce(Statement& statement, Builder& build) {
     total =
         build.select(build.apply_constant(Op::NotEqual, siblings, 0), build.apply(op, {total, other}), total);
   }
+  // Every member has the total by now. This shows the passes that it is uniform, which programs use it for.
+  total = members.shuffle(total, members.lowest(present));
   if (is_float) {
     total = flip_negative(build, total);
     const Value gives_nan = statement.take("NaN") ? members.any(is_nan(build, own)) : is_nan(build, total);

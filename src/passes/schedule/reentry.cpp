@@ -1,7 +1,6 @@
 #include "passes/schedule/reentry.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 namespace anywarp::passes {
@@ -16,15 +15,20 @@ Reentry::Reentry(ir::Builder& builder, IsSite is_site, EmitSite emit_site)
       emit_site_(std::move(emit_site)),
       position_(builder.function().new_variable(ir::i32)) {}
 
+uint32_t Reentry::use(Variable variable) {
+  if (variable.run != run_ || run_ % 2 == 0) carried_.insert(variable.number);
+  return variable.number;
+}
+
 Value Reentry::read(Value value) {
   const auto variable = variables_.find(value);
-  return variable == variables_.end() ? value : builder_.get(variable->second);
+  return variable == variables_.end() ? value : builder_.get(use(variable->second));
 }
 
 void Reentry::write(Value value, Value to) {
   const auto [variable, is_new] = variables_.try_emplace(value);
-  if (is_new) variable->second = builder_.function().new_variable(builder_.type(value));
-  builder_.set(variable->second, to);
+  if (is_new) variable->second = {builder_.function().new_variable(builder_.type(value)), run_};
+  builder_.set(use(variable->second), to);
 }
 
 void Reentry::pass(const ir::Values& from, const ir::Values& to) {
@@ -62,7 +66,9 @@ void Reentry::emit(std::span<const Instruction> code) {
   const auto emit_if_running = [&](std::span<const Instruction> run) {
     if (run.empty()) return;
     builder_.if_then(is_at(running), [&] {
+      ++run_;
       for (const Instruction& instruction : run) emit_plain(instruction);
+      ++run_;
     });
   };
   size_t start = 0;

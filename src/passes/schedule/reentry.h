@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <span>
 
 #include "ir/builder.h"
@@ -40,7 +41,16 @@ class Reentry {
   ir::Value read(ir::Value value);
   void write(ir::Value value, ir::Value to);
 
+  // The variables that may be written on one pass through the code and read on another.
+  const std::set<uint32_t>& carried() const { return carried_; }
+
  private:
+  struct Variable {
+    uint32_t number = 0;
+    uint32_t run = 0;  // Where it is first written.
+  };
+
+  uint32_t use(Variable variable);
   uint32_t count_sites(std::span<const ir::Instruction> code) const;
   void emit_plain(const ir::Instruction& instruction);
   void emit_construct(const ir::Instruction& construct,
@@ -53,7 +63,9 @@ class Reentry {
   EmitSite emit_site_;
   uint32_t position_;
   uint32_t last_site_ = 0;
-  std::map<ir::Value, uint32_t> variables_;
+  uint32_t run_ = 0;  // Counts the runs of code without a site. It is odd inside one.
+  std::map<ir::Value, Variable> variables_;
+  std::set<uint32_t> carried_;
   std::map<ir::Label, std::pair<const ir::Instruction*, ir::Label>> constructs_;
 };
 

@@ -30,7 +30,7 @@ class Rounds {
             [this](const Instruction& site, uint32_t number) { emit_site(site, number); }),
         stops_whole_warps_(stops_whole_warps) {}
 
-  void run(std::vector<Instruction> code) {
+  std::set<uint32_t> run(std::vector<Instruction> code) {
     reentry_.hoist(code);
     for (const Instruction& instruction : code) {
       ir::walk_from(instruction, [&](const Instruction& nested) {
@@ -49,9 +49,11 @@ class Rounds {
       settle_block(label);
       builder_.continue_at(label);
     });
+    std::set<uint32_t> carried = reentry_.carried();
     for (const Instruction& instruction : code) {
       for (const Value result : instruction.results) builder_.define(result, reentry_.read(result));
     }
+    return carried;
   }
 
  private:
@@ -197,9 +199,9 @@ class Rounds {
 
 }  // namespace
 
-void run_in_rounds(ir::Builder& builder, std::vector<Instruction> code, const std::set<ir::Label>& polling,
-                   bool stops_whole_warps) {
-  Rounds(builder, polling, stops_whole_warps).run(std::move(code));
+std::set<uint32_t> run_in_rounds(ir::Builder& builder, std::vector<Instruction> code,
+                                 const std::set<ir::Label>& polling, bool stops_whole_warps) {
+  return Rounds(builder, polling, stops_whole_warps).run(std::move(code));
 }
 
 }  // namespace anywarp::passes

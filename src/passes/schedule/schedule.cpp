@@ -8,6 +8,7 @@
 #include "passes/barriers.h"
 #include "passes/promote_variables.h"
 #include "passes/run_pass.h"
+#include "passes/schedule/demote_variables.h"
 #include "passes/schedule/pairing.h"
 #include "passes/schedule/polling.h"
 #include "passes/schedule/rounds.h"
@@ -26,6 +27,10 @@ using ir::Op;
 // In rounds, all that is live at any warp operation is live throughout. Past this many of them, that costs
 // too much to pay for a pairing that is merely possible, and it is checked at run time instead.
 constexpr unsigned most_operations_on_suspicion = 48;
+
+// A value that rounds carry is also a result of every construct round its writes. Past this many, the code
+// for those outweighs the kernel's own, and no device has the registers anyway, so they are kept in memory.
+constexpr size_t most_carried_values = 32;
 
 bool jumps_out(std::span<const Instruction> code) {
   std::set<ir::Label> inside;
@@ -70,11 +75,16 @@ class Stretches {
       const bool stops_whole_warps =
           is_enabled("whole-warp-rounds") &&
           std::none_of(&code[begin], &code[end], [&](const Instruction& each) { return parts_warp(each); });
-      run_in_rounds(builder, {std::make_move_iterator(&code[begin]), std::make_move_iterator(&code[end])},
-                    polling_, stops_whole_warps);
+      std::set<uint32_t> carried =
+          run_in_rounds(builder, {std::make_move_iterator(&code[begin]), std::make_move_iterator(&code[end])},
+                        polling_, stops_whole_warps);
+      if (carried.size() > most_carried_values) crowded_.merge(carried);
       begin = end;
     }
   }
+
+  // The variables of those stretches that carry too many.
+  const std::set<uint32_t>& crowded() const { return crowded_; }
 
  private:
   bool parts_at_barrier(const Instruction& instruction) const {
@@ -133,6 +143,7 @@ class Stretches {
   Uniformity within_warp_;  // Means something only in a kernel that uses warps, whose rows those are.
   std::set<ir::Label> polling_;
   std::set<ir::Label> pairing_;
+  std::set<uint32_t> crowded_;
 };
 
 std::set<ir::Label> find_polling_loops(ir::Function& function) {
@@ -148,7 +159,9 @@ std::set<ir::Label> find_polling_loops(ir::Function& function) {
 // Returns false if uniform values that had to pass through rounds no longer show that later barriers are.
 bool try_rounds(ir::Function& function, const std::set<ir::Label>& polling,
                 const std::set<ir::Label>& pairing, bool is_one_stretch) {
-  Stretches(function, polling, pairing).rewrite(function.body, is_one_stretch);
+  Stretches stretches(function, polling, pairing);
+  stretches.rewrite(function.body, is_one_stretch);
+  if (is_enabled("rounds-in-memory")) demote_variables(function, stretches.crowded());
   promote_variables(function);
   simplify(function);
   return has_uniform_barriers(function);

@@ -7,6 +7,7 @@
 #include "passes/schedule/polling.h"
 #include "passes/schedule/resumable.h"
 #include "passes/simplify.h"
+#include "support/bits.h"
 #include "unit/random_kernel.h"
 #include "unit/run_ir.h"
 
@@ -100,6 +101,29 @@ TEST(Schedule, ChecksPairingsInAKernelTooLargeForRounds) {
   EXPECT_NO_THROW(run(function, {}, mask));
   mask = {UINT32_MAX};
   EXPECT_THAT([&] { run(function, {}, mask); }, testing::ThrowsMessage<Error>(HasSubstr("schedule-warps")));
+}
+
+TEST(Schedule, KeepsManyValuesOfEveryTypeInMemory) {
+  std::string loads;
+  std::string stores;
+  constexpr unsigned slots = 48;
+  constexpr std::array types = {"i8", "f16", "i32", "f32", "i64", "f64"};
+  for (unsigned slot = 0; slot < slots; ++slot) {
+    loads += fmt::format("%from{0} = add %p, {1}; %v{0}: {2} = load.global %from{0};", slot, 8 * slot,
+                         types[slot % types.size()]);
+    stores += fmt::format("%to{0} = add %p, {1}; store.global %to{0}, %v{0};", slot, 8 * (slots + slot));
+  }
+  const ir::Function function = scheduled(fmt::format(
+      "if %c {{ {} %set = not_equal %v2, 0; warp_barrier -1; if %set {{ {} }} }}; warp_barrier -1", loads,
+      stores));
+  EXPECT_GT(function.local_bytes, 4 * slots);
+
+  std::vector<uint64_t> memory(2 * slots);
+  for (unsigned slot = 0; slot < slots; ++slot) memory[slot] = 0x0123'4567'3456'3489 + slot;
+  run(function, {}, memory);
+  constexpr std::array widths = {8, 16, 32, 32, 64, 64};
+  for (unsigned slot = 0; slot < slots; ++slot)
+    EXPECT_EQ(memory[slots + slot], memory[slot] & low_bits(widths[slot % widths.size()])) << slot;
 }
 
 TEST(Polling, TellsALookBackFromBarriersInACountdown) {
