@@ -412,3 +412,23 @@ def rotate_texture(random: Generator, side: int) -> Workload:
     )
     step = launch("rotate_texture", (side, side), TILE, Texture(image), out, side, cosine, sine)
     return Workload([step], [Expectation(out, upper * (1 - y % 1) + lower * (y % 1), CLOSE)])
+
+
+@benchmark(16, 1024)
+def max_pool(random: Generator, planes: int) -> Workload:
+    side = 56
+    values, out = floats(random, planes, side, side), zeros(planes, side // 2, side // 2)
+    windows = sliding_window_view(np.pad(values, ((0, 0), (0, 1), (0, 1))), (3, 3), (1, 2))
+    step = launch("max_pool", out.size, 512, values, out, side, side // 2, out.size)
+    return Workload([step], [Expectation(out, windows[:, ::2, ::2].max((3, 4)))])
+
+
+@benchmark(20_000, 1_000_000)
+def graph_frontier(random: Generator, count: int) -> Workload:
+    degrees = random.integers(1, 12, count)
+    starts = np.pad(degrees.cumsum(), (1, 0)).astype(np.int32)
+    edges, levels = random.integers(0, count, starts[-1], np.int32), random.integers(-3, 3, count, np.int32)
+    reached, reference = np.zeros((2, count), np.int32)
+    reference[edges[(levels == 2).repeat(degrees)]] = 1
+    step = launch("graph_frontier", count, 512, starts, edges, levels, reached, 2, count)
+    return Workload([step], [Expectation(reached, reference * (levels < 0))])

@@ -17,13 +17,14 @@ from .workload import Expectation, Workload, launch
 benchmark = partial(benchmarks.benchmark, held_aside=True)
 
 
-@benchmark(16, 1024)
-def max_pool(random: Generator, planes: int) -> Workload:
-    side = 56
-    values, out = floats(random, planes, side, side), zeros(planes, side // 2, side // 2)
-    windows = sliding_window_view(np.pad(values, ((0, 0), (0, 1), (0, 1))), (3, 3), (1, 2))
-    step = launch("max_pool", out.size, 512, values, out, side, side // 2, out.size)
-    return Workload([step], [Expectation(out, windows[:, ::2, ::2].max((3, 4)))])
+@benchmark(2, 128)
+def batch_norm(random: Generator, batch: int) -> Workload:
+    channels, area = 128, 14 * 14
+    values, out = floats(random, batch, channels, area, low=-1), zeros(batch, channels, area)
+    means, variances = floats(random, channels, 1, low=-1), floats(random, channels, 1, low=0.5)
+    reference = np.maximum((wide(values) - means) / np.sqrt(wide(variances) + 1e-5), 0)
+    step = launch("batch_norm", out.size, 256, values, means, variances, out, area, channels, out.size)
+    return Workload([step], [Expectation(out, reference, CLOSE)])
 
 
 @benchmark(64, 4096)
@@ -61,15 +62,17 @@ def quantized_matvec(random: Generator, rows: int) -> Workload:
     return Workload([step], [Expectation(y, (nibbles - 8.0) * scales.repeat(32, 1) @ x, 1e-4)])
 
 
-@benchmark(20_000, 1_000_000)
-def graph_frontier(random: Generator, count: int) -> Workload:
-    degrees = random.integers(1, 12, count)
-    starts = np.pad(degrees.cumsum(), (1, 0)).astype(np.int32)
-    edges, levels = random.integers(0, count, starts[-1], np.int32), random.integers(-3, 3, count, np.int32)
-    reached, reference = np.zeros((2, count), np.int32)
-    reference[edges[(levels == 2).repeat(degrees)]] = 1
-    step = launch("graph_frontier", count, 512, starts, edges, levels, reached, 2, count)
-    return Workload([step], [Expectation(reached, reference * (levels < 0))])
+@benchmark(300, 10_000)
+def count_triangles(random: Generator, count: int) -> Workload:
+    offsets = np.arange(64)
+    linked = random.random((count, len(offsets))) < random.uniform(0.05, 0.4, (count, 1))
+    linked &= np.arange(count)[:, None] + offsets < count
+    sources, steps = (each.astype(np.int32) for each in linked.nonzero())
+    starts = np.pad(linked.sum(1).cumsum(), (1, 0)).astype(np.int32)
+    targets, counts = sources + steps, np.zeros(len(sources), np.int32)
+    shifted = np.pad(linked, ((0, 0), (0, len(offsets))))[sources[:, None], steps[:, None] + offsets]
+    step = launch("count_triangles", len(counts), 128, starts, sources, targets, counts, len(counts))
+    return Workload([step], [Expectation(counts, (shifted & linked[targets]).sum(1))])
 
 
 @benchmark(96, 1000)

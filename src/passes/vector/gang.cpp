@@ -194,6 +194,8 @@ Value Gang::rebuild(Value old, std::map<Value, Value>& rebuilt) {
   if (stride->basis == Basis::Exact) return ramp(old);
   if (const auto known = rebuilt.find(old); known != rebuilt.end()) return known->second;
   const ir::Instruction& definition = *forms_[old.id].definition;
+  // Where rows are shorter than a gang the use is not rare, and a division costs more than many accesses.
+  if (is_division(definition.op)) return vector(old);
   ir::Values operands;
   for (const Value operand : definition.operands) operands.push_back(rebuild(operand, rebuilt));
   return rebuilt[old] = builder_.emit_value(definition.op, type(old), operands, definition.attributes);
