@@ -124,14 +124,15 @@ void divide(Statement& statement, Builder& build) {
   if (!is_approximate && !(is_single && statement.take("full"))) {
     return statement.write(0, build.apply(Op::FDiv, {dividend, divisor}, take_attributes(statement, true)));
   }
+  const ir::Attributes attributes = {.flush = statement.take_ftz()};
   if (is_approximate) {
     // It is documented to treat a divisor above 2^126 as infinite, which four times that divisor is.
     const Value is_huge =
         build.apply(Op::FLess, {build.float_constant(ir::f32, 0x1p126), build.apply(Op::FAbs, {divisor})});
-    divisor =
-        build.select(is_huge, build.apply(Op::FMul, {divisor, build.float_constant(ir::f32, 4)}), divisor);
+    const Value scaled = build.apply(Op::FMul, {divisor, build.float_constant(ir::f32, 4)}, attributes);
+    divisor = build.select(is_huge, scaled, divisor);
   }
-  statement.write(0, build.apply(Op::DivApprox, {dividend, divisor}, {.flush = statement.take_ftz()}));
+  statement.write(0, build.apply(Op::DivApprox, {dividend, divisor}, attributes));
 }
 
 // Writes an approximate function of operand 1, given that `.approx` is taken. Halves go through f32.

@@ -1,5 +1,9 @@
 #include "target/llvm/denormals.h"
 
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
 #include "ir/builder.h"
 
 namespace anywarp::llvm_target {
@@ -36,6 +40,43 @@ bool wants_denormals(const ir::Function& function, const Instruction& instructio
   const bool is_half = type == ir::f16 || (type == ir::f32 && function.type(instruction.result()) == ir::f16);
   return is_directed || !(is_half || (instruction.attributes.flush && type == ir::f32));
 }
+
+// Tells the instructions that do not flush, but give the same result in a mode that does. Conversions to
+// integers and approximate divisions are lowered to such.
+class Indifference {
+ public:
+  explicit Indifference(const ir::Function& function)
+      : function_(function), is_never_denormal_(function.value_count()) {}
+
+  // Takes each instruction, in order.
+  bool visit(const Instruction& instruction) {
+    const Op op = instruction.op;
+    if (op == Op::Round || op == Op::SToFloat || op == Op::UToFloat ||
+        (is_f32_arithmetic(function_, instruction) && instruction.attributes.flush)) {
+      is_never_denormal_[instruction.result().id] = true;
+    }
+    const bool compares = ir::form(op) == Form::FloatCompare;
+    if ((!compares && op != Op::Round && op != Op::Saturate) ||
+        function_.type(instruction.operands[0]) != ir::f32)
+      return false;
+    if (op == Op::Round && instruction.attributes.rounding == ir::Rounding::Zero) return true;
+    const auto is_normal = [&](Value operand) { return class_of(operand) == FP_NORMAL; };
+    return (compares && std::ranges::any_of(instruction.operands, is_normal)) ||
+           std::ranges::all_of(instruction.operands, [&](Value operand) {
+             return is_never_denormal_[operand.id] || class_of(operand) != FP_SUBNORMAL;
+           });
+  }
+
+ private:
+  // What is not a constant may be denormal.
+  int class_of(Value value) const {
+    const auto bits = static_cast<uint32_t>(function_.constant_bits(value).value_or(1));
+    return std::fpclassify(std::bit_cast<float>(bits));
+  }
+
+  const ir::Function& function_;
+  std::vector<bool> is_never_denormal_;
+};
 
 // Finds the values whose bits reach anything but a flushing operation, through any number of copies.
 class Exposure {
@@ -91,9 +132,10 @@ class Exposure {
 bool rely_on_zero_denormals(ir::Function& function) {
   bool gains = false;
   bool loses = false;
+  Indifference indifference(function);
   ir::walk(function.body, [&](const Instruction& instruction) {
     gains |= is_f32_arithmetic(function, instruction);
-    loses |= wants_denormals(function, instruction);
+    loses |= !indifference.visit(instruction) && wants_denormals(function, instruction);
   });
   if (!gains || loses) return false;
 

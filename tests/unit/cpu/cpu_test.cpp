@@ -10,6 +10,7 @@
 #include "target/llvm/absent_host.h"
 #include "target/llvm/add_floats.h"
 #include "target/llvm/compile.h"
+#include "target/llvm/denormals.h"
 #include "target/llvm/legalize.h"
 #include "target/llvm/loaded_kernel.h"
 #include "unit/random_kernel.h"
@@ -103,6 +104,30 @@ void expect_as_interpreted(const std::string& body, const std::vector<uint32_t>&
     std::vector<uint32_t> found = words;
     run_natively(function, llvm_target::this_host(), lanes, {}, found);
     EXPECT_EQ(found, expected) << lanes << " lanes";
+  }
+}
+
+TEST(Compile, ZeroesDenormalsOnlyWhereNothingCanTell) {
+  const std::vector<uint32_t> edges = {1, 0x8000'0001, 0x007f'ffff, 0x0080'0000, 0x8080'0000, 0, 0x3fc0'0000};
+  std::vector<uint32_t> words(64);
+  for (size_t i = 0; i < words.size(); ++i) words[i] = edges[i % edges.size()];
+  const std::pair<const char*, bool> cases[] = {
+      {"%c = fless 0x00800000:f32, %a; %r = select %c, %a, %half", true},
+      {"%w = round.flush.up %a; %c = fless 0:f32, %w; %r = select %c, %a, %half", true},
+      {"%c = fless 0:f32, %half; %r = select %c, %a, %half", true},
+      {"%r = round.zero %a", true},
+      {"%r = saturate %half", true},
+      {"%c = fless 0:f32, %a; %r = select %c, %a, %half", false},
+      {"%c = fless 0x00000002:f32, %half; %r = select %c, %a, %half", false},
+      {"%r = round.up %a", false},
+      {"%r = saturate %a", false}};
+  for (const auto& [use, is_indifferent] : cases) {
+    const std::string body = fmt::format(
+        "%a: f32 = load.global %own; %half = fmul.flush %a, 0x3f000000:f32; {}; store.global %own, %r", use);
+    ir::Function function =
+        parse("kernel k block(1, 1, 1) parameters(8) { %own: i64 = load.parameter 0;" + body + "}");
+    EXPECT_EQ(llvm_target::rely_on_zero_denormals(function), is_indifferent) << use;
+    expect_as_interpreted(body, words);
   }
 }
 
