@@ -232,9 +232,10 @@ Value Folder::without_low_terms(Value sum, unsigned width) {
 }
 
 // A right shift or a mask can treat the two parts of a split sum apart. This unpacks packed words, and shows
-// that (32 * warp + lane) / 32 does not depend on the lane.
+// that (32 * warp + lane) / 32 does not depend on the lane, nor its low bits on the warp.
 Value Folder::fold_split_sum(Op op, Value sum, uint64_t right) {
   return split_sum(sum, [&](Terms low, Terms high, unsigned low_width) {
+    if (op == Op::And && right <= low_bits(low_width)) return with_constant(op, add_up(low), right);
     const uint64_t kept = op == Op::And ? right & low_bits(low_width) : low_bits(low_width) >> right;
     if (kept != 0 && (op != Op::And || kept != low_bits(low_width))) return Value{};
     const Value upper = with_constant(op, add_up(high), right);

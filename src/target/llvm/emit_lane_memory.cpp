@@ -88,6 +88,12 @@ Emitter::Places Emitter::scattered_places(ir::Value address) {
     }
   };
   split(split, address, 4);
+  // LLVM 22 can move a constant back and forth between a gather's base and its index for ever. It does not
+  // know that this bit of an aligned pointer is zero.
+  if (LLVMIsConstant(sum) != 0) {
+    const Ref place = LLVMBuildPtrToInt(builder_, LLVMGetParam(body_, 3), type(ir::i64), "");
+    sum = LLVMBuildAdd(builder_, sum, LLVMBuildAnd(builder_, place, constant(ir::i64, 1), ""), "");
+  }
   const LLVMTypeRef pointer_type = LLVMPointerTypeInContext(context_, 0);
   const Ref base = LLVMBuildIntToPtr(builder_, sum, pointer_type, "");
   if (varying.size() != 1) {

@@ -107,6 +107,24 @@ void expect_as_interpreted(const std::string& body, const std::vector<uint32_t>&
   }
 }
 
+// No term of the address is uniform but a constant. Given that as a base, LLVM 22 may never finish.
+TEST(Compile, GivesNoGatherAConstantBase) {
+  const std::string body =
+      "%n: i32 = load.global %own; %m: i64 = extend_u %n; %moved = add %p, %m; %base = max_u %moved, %p;"
+      "%at = add %base, 512; %a: i32 = load.global %at; store.global %own, %a";
+  const ir::Function function = parse(
+      "kernel k block(32, 1, 1) parameters(8) { %p: i64 = load.parameter 0; %t = thread_id.x;"
+      "%own: i64 = extend_u %t;" +
+      body + "}");
+  const std::string code = llvm_target::compile(function, llvm_target::this_host(), Output::LlvmIr, 32);
+  EXPECT_THAT(code, testing::HasSubstr("masked.gather"));
+  EXPECT_THAT(code, testing::Not(testing::HasSubstr("inttoptr (")));
+
+  std::vector<uint32_t> words(256);
+  for (size_t i = 0; i < words.size(); ++i) words[i] = i * 7 % 16 * 4;
+  expect_as_interpreted(body, words);
+}
+
 TEST(Compile, ZeroesDenormalsOnlyWhereNothingCanTell) {
   const std::vector<uint32_t> edges = {1, 0x8000'0001, 0x007f'ffff, 0x0080'0000, 0x8080'0000, 0, 0x3fc0'0000};
   std::vector<uint32_t> words(64);

@@ -110,6 +110,16 @@ TEST(Simplify, UnpacksWhatWasPacked) {
             simplified("%a: i32 = load.shared 0; %b: i32 = load.shared 4; store.shared 8, %b, %a"));
 }
 
+TEST(Simplify, TakesLowBitsFromTheLowTermsAlone) {
+  const auto masked = [](std::string_view operand) {
+    return simplified(fmt::format(
+        "%a: i32 = load.shared 0; %b: i32 = load.shared 4; %low = shr_u %a, 27; %high = shl %b, 5;"
+        "%sum = add %high, %low; %bits = and {}, 24; store.shared 8, %bits",
+        operand));
+  };
+  EXPECT_EQ(masked("%sum"), masked("%low"));
+}
+
 TEST(AddressSpaces, FollowAPointerRoundALoop) {
   const std::string text = simplified(
       "%g = to_generic.shared 0; loop @l (%p = %g) { store.generic %p, 1; %v: i32 = load.generic %p;"
