@@ -105,7 +105,7 @@ uint64_t usable_bytes(const Allocation& allocation) {
 
 void wait_for_users(const Allocation& allocation) {
   for (const auto& context : Context::all()) {
-    if (allocation.use != MemoryUse::Device || context->device().reaches(allocation.device)) context->wait();
+    if (allocation.is_usable_by(context->device())) context->wait();
   }
 }
 

@@ -41,6 +41,7 @@ class Allocation {
   explicit Allocation(const Request& request);
   Allocation(const Request& request, Block given, std::shared_ptr<Pool> lender = nullptr);
 
+  bool is_usable_by(const Device& user) const { return use != MemoryUse::Device || user.reaches(device); }
   bool is_host_accessible() const {
     return use != MemoryUse::Device || device.properties().shares_host_memory;
   }

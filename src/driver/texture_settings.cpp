@@ -37,9 +37,7 @@ void check_sampling(const CUDA_TEXTURE_DESC& sampling) {
 // How many texels its allocation has from that address on.
 uint64_t room_at(Address address, const TexelFormat& format, const Device& device) {
   const auto memory = find_allocation(address);
-  const bool is_usable =
-      memory && memory->is_reachable && (memory->use != MemoryUse::Device || device.reaches(memory->device));
-  if (!is_usable || address % format.bytes() != 0) {
+  if (!memory || !memory->is_reachable || !memory->is_usable_by(device) || address % format.bytes() != 0) {
     refuse(CUDA_ERROR_INVALID_VALUE,
            "a texture cannot start at {:#x}. Pass an aligned pointer into a live allocation of this device.",
            address);

@@ -17,8 +17,8 @@ class Memory {
   // Fills shared and local memory with garbage.
   void scramble(std::mt19937_64& random);
 
-  // Where `bytes` at `address` lie for a thread of the block. Throws Error unless they are aligned to their
-  // size, which is a power of two, and lie in the space.
+  // Where `bytes` at `address` lie for a thread of the block. Throws Error unless they lie in the space, and
+  // are aligned to their size or the access is `unaligned`.
   std::byte* locate(const Instruction& access, Space space, uint64_t address, uint32_t bytes,
                     uint32_t thread);
 

@@ -125,6 +125,14 @@ Uniformity::Uniformity(const ir::Function& function, ThreadSet threads)
       .run(function.body.instructions);
 }
 
+bool Uniformity::is_uneven(const ir::Instruction& construct) const {
+  const auto exits = [](const ir::Instruction& each) { return each.op == Op::Exit; };
+  return is_divergent(construct.immediate) || ir::contains(construct, [&](const ir::Instruction& nested) {
+           return ir::is_construct(nested.op) && is_divergent(nested.immediate) &&
+                  ir::contains(nested, exits);
+         });
+}
+
 Uniformity::Uniformity(const ir::Function& function, const ir::Instruction& construct,
                        const std::function<bool(const ir::Instruction&)>& is_source)
     : varying_(function.value_count()), divergent_(function.label_count()) {

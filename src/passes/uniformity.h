@@ -38,6 +38,9 @@ class Uniformity {
   // in different rounds.
   bool is_divergent(ir::Label construct) const { return divergent_[construct]; }
 
+  // The same, or some of them may exit inside it while others go on.
+  bool is_uneven(const ir::Instruction& construct) const;
+
  private:
   std::vector<bool> varying_;
   std::vector<bool> divergent_;

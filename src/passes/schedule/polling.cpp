@@ -114,10 +114,7 @@ bool polls(const ir::Function& function, const Instruction& loop) {
   const Uniformity influence(function, loop, [&](const Instruction& access) {
     return contents.sees_other_threads(access) || contents.may_reload(access);
   });
-  return influence.is_divergent(loop.immediate) || ir::contains(loop, [&](const Instruction& nested) {
-           return ir::is_construct(nested.op) && influence.is_divergent(nested.immediate) &&
-                  ir::contains(nested, [](const Instruction& end) { return end.op == Op::Exit; });
-         });
+  return influence.is_uneven(loop);
 }
 
 bool may_wait_for_blocks(const ir::Function& function, const Instruction& loop) {

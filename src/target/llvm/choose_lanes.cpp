@@ -98,17 +98,8 @@ class Profile {
           function_.constant_bits(step.operands[1]).value_or(UINT64_MAX) <= 64;
     }
     visit(body, loop);
-    if (loops_[loop].has_walk && is_uneven(instruction))
+    if (loops_[loop].has_walk && uniformity_.is_uneven(instruction))
       walk_time_ += loops_[loop].weight * loops_[loop].length;
-  }
-
-  // Threads that leave a loop by exiting do not make it divergent, but their lanes are as idle.
-  bool is_uneven(const ir::Instruction& loop) const {
-    const auto exits = [](const ir::Instruction& each) { return each.op == Op::Exit; };
-    return uniformity_.is_divergent(loop.immediate) || ir::contains(loop, [&](const ir::Instruction& each) {
-             return each.op == Op::If && !uniformity_.is_uniform(each.operands[0]) &&
-                    ir::contains(each, exits);
-           });
   }
 
   const ir::Function& function_;
