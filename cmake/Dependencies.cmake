@@ -14,6 +14,11 @@ function(find_external name header)
 endfunction()
 
 find_program(ANYWARP_NVCC nvcc HINTS ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+if(ANYWARP_NVCC)
+  # The nvcc on the path may be a script outside the toolkit. The real one says where it is.
+  execute_process(COMMAND "${ANYWARP_NVCC}" -dryrun -E none.cu ERROR_VARIABLE nvcc_steps COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX REPLACE ".*_HERE_=([^\n]*).*" "\\1/nvcc" ANYWARP_NVCC "${nvcc_steps}")
+endif()
 cmake_path(GET ANYWARP_NVCC PARENT_PATH cuda_bin)
 set(cuda_roots "${cuda_bin}/.." "${cuda_bin}/../targets/x86_64-linux")
 
