@@ -43,3 +43,28 @@ function(anywarp_ship target)
                                              RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
   install(TARGETS ${target} LIBRARY DESTINATION ${folder} RUNTIME DESTINATION ${folder})
 endfunction()
+
+# anywarp_ptx(OUTPUT SOURCE OPTIONS...): a rule by which clang makes PTX of device code that we ship, with no file
+# of NVIDIA's. A Windows target gives it the same `long` as the programs that call it have.
+function(anywarp_ptx output source)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND "${ANYWARP_CLANG}" -x cuda --cuda-device-only -nocudainc -nocudalib -nostdinc --cuda-feature=+ptx80
+            $<$<BOOL:${WIN32}>:--target=x86_64-w64-mingw32> -std=c++20 -ffreestanding -fno-jump-tables
+            -fno-verbose-asm -Wall -Wextra -Wno-unknown-cuda-version -Wno-missing-field-initializers
+            $<$<BOOL:${ANYWARP_WERROR}>:-Werror> ${ARGN} -I "${PROJECT_SOURCE_DIR}/src" -S "${source}" -o ${output}
+            -MD -MF ${output}.d -MT ${output}
+    DEPENDS "${source}"
+    DEPFILE ${output}.d
+    COMMAND_EXPAND_LISTS VERBATIM)
+endfunction()
+
+# anywarp_embed_ptx(OUTPUT MODULES...): a rule that makes C++ initialisers of PTX files.
+function(anywarp_embed_ptx output)
+  set(script "${PROJECT_SOURCE_DIR}/cmake/EmbedPtx.cmake")
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND "${CMAKE_COMMAND}" "-DMODULES=${ARGN}" -DOUTPUT=${output} -P "${script}"
+    DEPENDS ${ARGN} "${script}"
+    VERBATIM)
+endfunction()

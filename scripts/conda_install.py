@@ -1,4 +1,7 @@
-"""Installs conda-forge packages where there is no micromamba: conda_install.py PREFIX PLATFORM SPECS..."""
+"""Installs conda-forge packages where there is no micromamba: conda_install.py PREFIX PLATFORM SPECS...
+
+With --no-deps among the specifications, it installs only the packages that they name.
+"""
 
 import asyncio
 import sys
@@ -6,13 +9,17 @@ import sys
 import rattler
 
 
-async def install(prefix: str, platform: str, specifications: list[str]) -> None:
+async def install(prefix: str, platform: str, arguments: list[str]) -> None:
+    specifications = [each for each in arguments if each != "--no-deps"]
     records = await rattler.solve(
         ["conda-forge"],
         specifications,
         platforms=[rattler.Platform(platform), rattler.Platform("noarch")],
-        virtual_packages=rattler.VirtualPackage.detect(),
+        virtual_packages=rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env()),
     )
+    if specifications != arguments:
+        names = {each.partition("=")[0] for each in specifications}
+        records = [record for record in records if record.name.normalized in names]
     await rattler.install(records, prefix, platform=rattler.Platform(platform), show_progress=False)
 
 

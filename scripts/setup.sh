@@ -52,7 +52,7 @@ pip_install() {
   echo "$1" >>"$record"
 }
 
-# conda_install NAME PLATFORM SPECIFICATIONS...: from conda-forge, into build/deps/NAME.
+# conda_install NAME PLATFORM [--no-deps] SPECIFICATIONS...: from conda-forge, into build/deps/NAME.
 conda_install() {
   local prefix=$deps/$1 platform=$2
   shift 2
@@ -72,7 +72,8 @@ conda_install() {
 }
 
 # install_client FILE: what the file's "# conda:" and "# pip:" lines ask for, into an environment of its own
-# under build/deps/clients; or, for a file with an "# apt:" line, those packages and the system's Python.
+# under build/deps/clients; or, for a file with an "# apt:" line, those packages and the system's Python. A "# peer:"
+# line gets a second environment, whose name ends in _peer.
 # Sets `client_python`, which can import the files of tests/clients.
 install_client() {
   local file=$1 name packages requirements
@@ -87,7 +88,9 @@ install_client() {
   name=clients/$(basename "$file" .py)
   read -ra packages <<<"$(sed -n 's/^# conda://p' "$file")"
   read -ra requirements <<<"$(sed -n 's/^# pip://p' "$file")"
-  conda_install "$name" linux-64 "${packages[@]}"
+  CONDA_OVERRIDE_CUDA=13.0 conda_install "$name" linux-64 "${packages[@]}"
+  read -ra packages <<<"$(sed -n 's/^# peer://p' "$file")"
+  ((${#packages[@]} == 0)) || conda_install "${name}_peer" linux-64 "${packages[@]}"
   client_python=$deps/$name/bin/python
   ((${#requirements[@]} == 0)) || "$client_python" -m pip install --quiet --no-compile \
     --disable-pip-version-check --root-user-action=ignore "${requirements[@]}" >&2
@@ -161,6 +164,9 @@ set_up() {
   apt_install "llvm-$llvm-dev" "clang-$llvm"
   conda_install headers linux-64 libvulkan-headers=1.4.341 spirv-headers=1.4.350 vulkan-memory-allocator=3.3
   conda_install lavapipe linux-64 mesa-lavapipe=26.2 spirv-tools
+  conda_install maths linux-64 --no-deps 'openblas=0.3.34=pthreads*' 'libopenblas=0.3.34=pthreads*' \
+    libcublas-dev=13.1.0.3 libcufft-dev=12.0.0.61 libcurand-dev=10.4.0.35 libcusparse-dev=12.6.3.3 \
+    libcusolver-dev=12.0.4.66 'scipy=1.16.*=py312*'
   choose_nvcc
-  configure default "$build" "-DLLVM_DIR=/usr/lib/llvm-$llvm/lib/cmake/llvm"
+  configure default "$build" "-DLLVM_DIR=/usr/lib/llvm-$llvm/lib/cmake/llvm" "-DANYWARP_MATHS_ROOT=$deps/maths"
 }

@@ -159,6 +159,7 @@ void Executor::run(const operation::Wait& wait) { wait.mark.wait(); }
 void Executor::run(const operation::Timestamp& timestamp) { *timestamp.time = clock_.read(); }
 
 void Executor::run(const operation::HostFunction& call) {
+  if (call.library_work) return (*call.library_work)(*this);
   context_.flush_output();
   const HostFunctionScope scope;
   call.function(call.data);

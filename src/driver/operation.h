@@ -107,6 +107,8 @@ struct Timestamp {
 struct HostFunction {
   CUhostFn function;
   void* data;
+  // In place of those two, the work of one of our libraries. To a program it is as good as a kernel.
+  std::shared_ptr<const std::function<void(Executor&)>> library_work;
 };
 
 // Runs even if the context has failed, and is told so.

@@ -21,6 +21,9 @@ struct Replacement {
 constexpr Replacement replacements[] = {{"libcuda.so", driver_library_name},
                                         {"libnvidia-ml.so", "libnvidia-ml.so.1"}};
 
+// The sonames of the maths libraries, each library's newest first.
+constexpr const char* maths_libraries[] = {ANYWARP_MATHS_LIBRARIES};
+
 // The sonames of the libraries in src/libs/compilers. Each stands in front of the program's own copy, which
 // it asks for as ANYWARP_WRAPPED_PREFIX and its soname.
 constexpr const char* wrappers[] = {ANYWARP_WRAPPERS};
@@ -66,6 +69,12 @@ bool has_stem(const char* name, const char* stem) {
 const char* replace(const char* path) {
   for (const Replacement& replacement : replacements) {
     if (has_stem(file_name(path), replacement.stem)) return own_path("", replacement.file);
+  }
+  // A major version that we lack is left alone. A name with none gets the newest.
+  for (const char* soname : maths_libraries) {
+    const char* version = after(soname, file_name(path));
+    const bool is_unversioned = version != nullptr && *version == '.' && *end_of(version + 1, '.') == '\0';
+    if (is_unversioned || has_stem(file_name(path), soname)) return own_path("", soname);
   }
   return nullptr;
 }

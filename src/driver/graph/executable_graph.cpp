@@ -216,6 +216,7 @@ Operation ExecutableGraph::branch_of(const work::Conditional& node) const {
       if (const auto* kernel = std::get_if<work::Kernel>(&inner->work)) body.emplace_back(kernel->launch);
       if (const auto* copy = std::get_if<work::Copy>(&inner->work)) body.emplace_back(copy->copy);
       if (const auto* fill = std::get_if<work::Fill>(&inner->work)) body.emplace_back(fill->fill);
+      if (const auto* host = std::get_if<work::Host>(&inner->work)) body.emplace_back(host->call);
       if (const auto* nested = std::get_if<work::Conditional>(&inner->work))
         body.push_back(branch_of(*nested));
     }

@@ -84,6 +84,8 @@ Node& Graph::add(Work work, const Dependencies& dependencies) {
 
 bool Graph::has_nested(std::initializer_list<CUgraphNodeType> types) const {
   return std::ranges::any_of(nodes_, [&](const auto& node) {
+    const auto* host = std::get_if<work::Host>(&node->work);
+    if (host != nullptr && host->call.library_work) return false;  // It may go wherever a kernel may.
     return std::ranges::count(types, type_of(node->work)) != 0 ||
            std::ranges::any_of(graphs_in(node->work),
                                [&](const OwnedGraph& inner) { return inner->has_nested(types); });

@@ -6,6 +6,8 @@
 #include <cstring>
 
 #include "device/catalog.h"
+#include "driver/api/api_call.h"
+#include "driver/context.h"
 #include "driver/device.h"
 #include "driver/tools/commands.h"
 #include "driver/tools/target.h"
@@ -56,6 +58,16 @@ constexpr Table the_table{
         },
     .compile = [](const CompileRequest& request) { return print_result([&] { return compile(request); }); },
     .identify_devices = identify_devices,
+    .shares_host_memory = [](bool* answer) -> int {
+      return driver::api_result(
+          answer, [] { return driver::Context::usable()->device().properties().shares_host_memory; },
+          "a maths library");
+    },
+    .submit_host_work = [](void* stream, driver::HostWork work) -> int {
+      return driver::api_call(
+          [&] { driver::submit_host_work(*driver::usable_stream(static_cast<CUstream>(stream)), std::move(work)); },
+          "a maths library");
+    },
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "driver/host_work.h"
 #include "driver/identity.h"
 #include "support/dim3.h"
 
@@ -39,6 +40,10 @@ struct Table {
 
   // Fills in as many as fit, and returns how many devices there are: none after an error, which it prints.
   size_t (*identify_devices)(driver::Identity* identities, size_t capacity);
+
+  // These two return a CUresult. The first says whether the host can use all memory of the current context.
+  int (*shares_host_memory)(bool* answer);
+  int (*submit_host_work)(void* stream, driver::HostWork work);
 };
 
 const Table& table();

@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "driver/tools/table.h"
+#include "libs/driver_table.h"
 
 namespace anywarp::nvml {
 namespace {
@@ -14,14 +14,6 @@ constexpr std::string_view driver_release = "580.65.06";
 static_assert(CUDA_VERSION == 13000);
 
 std::atomic<int> initializations = 0;
-
-// Null if the driver is not the one that this library was built with.
-const tools::Table* driver_table() {
-  const void* found = nullptr;
-  cuGetExportTable(&found, reinterpret_cast<const CUuuid*>(tools::table_uuid.data()));
-  const auto* table = static_cast<const tools::Table*>(found);
-  return table != nullptr && std::string_view(table->version) == ANYWARP_VERSION ? table : nullptr;
-}
 
 }  // namespace
 

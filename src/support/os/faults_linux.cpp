@@ -86,7 +86,8 @@ std::optional<uint64_t> catch_fault(void (*body)(const void*), const void* argum
   prepare_this_thread();
   Escape here;
   const struct Scope {
-    ~Scope() { escape = nullptr; }
+    ~Scope() { escape = outer; }
+    Escape* outer = escape;
   } scope;
   if (sigsetjmp(here.place, 0) != 0) return uint64_t{here.address};
   escape = &here;

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "libs/maths/kernels/matrix.h"
+
+namespace anywarp::cublas {
+
+// (x, y) = (h[0] * x + h[2] * y, h[1] * x + h[3] * y), where the flag may fix some of h, as in rotm.
+struct Rotation {
+  maths::Matrix x;
+  maths::Matrix y;
+  maths::Scalar flag;
+  maths::Scalar h[4];
+  bool only_swaps;
+};
+
+// Each block reduces `share` elements, or with `joins` that many partial results. One that is alone in its grid
+// stores the result, and any other its partial result.
+struct Reduction {
+  maths::Matrix x;
+  maths::Matrix y;
+  maths::Index share;
+  void* partials;
+  void* result;
+  maths::Type result_type;
+  bool joins;
+  bool is_contiguous;
+};
+
+constexpr int partial_bytes = 32;
+constexpr int reduction_threads = 64;
+
+}  // namespace anywarp::cublas

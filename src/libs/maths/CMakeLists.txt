@@ -1,0 +1,90 @@
+# One library, libanywarp-maths.so, does the work of all of NVIDIA's that we replace, so there is one copy of
+# OpenBLAS and of each kernel. Those that programs load hold only entry points, derived from NVIDIA's headers.
+
+set(roots ${ANYWARP_MATHS_ROOT} "${ANYWARP_MATHS_ROOT}/targets/x86_64-linux" ${cuda_roots})
+find_path(maths_INCLUDE_DIR cublas_api.h HINTS ${roots} PATH_SUFFIXES include REQUIRED)
+find_path(openblas_INCLUDE_DIR lapacke.h HINTS ${roots} PATH_SUFFIXES include REQUIRED)
+find_library(openblas_LIBRARY libopenblas.a HINTS ${roots} PATH_SUFFIXES lib REQUIRED)
+
+add_library(maths_headers INTERFACE)
+target_include_directories(maths_headers SYSTEM INTERFACE "${maths_INCLUDE_DIR}" "${cuda_headers_INCLUDE_DIR}")
+target_compile_definitions(maths_headers INTERFACE DISABLE_CUSPARSE_DEPRECATED DISABLE_CUSOLVER_DEPRECATED)
+
+add_library(anywarp-maths SHARED)
+set_target_properties(anywarp-maths PROPERTIES CXX_VISIBILITY_PRESET default)
+target_include_directories(anywarp-maths PUBLIC "${PROJECT_SOURCE_DIR}/src" PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(anywarp-maths SYSTEM PRIVATE "${openblas_INCLUDE_DIR}")
+target_compile_definitions(anywarp-maths PRIVATE ANYWARP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(anywarp-maths PUBLIC maths_headers fmt::fmt PRIVATE cuda anywarp_support "${openblas_LIBRARY}")
+# Nothing of OpenBLAS is visible, so it cannot clash with a program's own copy.
+file(CONFIGURE OUTPUT maths.map CONTENT "{ global: _ZN7anywarp*; _ZNK7anywarp*; local: *; };\n")
+target_link_options(anywarp-maths PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/maths.map"
+                    LINKER:--wrap=openblas_num_threads_env LINKER:--gc-sections)
+
+function(ship_maths_library target)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON
+                                             LINK_DEPENDS_NO_SHARED ON)
+  target_link_options(${target} PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
+  anywarp_ship(${target})
+  add_dependencies(anywarp_libs ${target})
+endfunction()
+ship_maths_library(anywarp-maths)
+
+# Adds a folder's sources, and the PTX of its kernels.
+macro(add_maths_folder folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  target_sources(anywarp-maths PRIVATE ${sources})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/kernels/*.cu)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM stem)
+    anywarp_ptx(${stem}.ptx "${source}" --cuda-gpu-arch=sm_80 -O3)
+    list(APPEND modules ${stem}.ptx)
+  endforeach()
+endmacro()
+
+# replace_library(NAME HEADERS VERSIONS...): a library for each version, whose first number is its soname's.
+macro(replace_library name headers)
+  set(folder "${PROJECT_SOURCE_DIR}/src/libs/${name}")
+  add_maths_folder("${folder}")
+  add_custom_command(
+    OUTPUT ${name}_built.cpp ${name}_absent.cpp ${name}.md
+    COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}" -DLIBRARY=${name} "-DHEADERS=${headers}"
+            "-DFOLDERS=${maths_INCLUDE_DIR};${cuda_headers_INCLUDE_DIR}" "-DTABLE=${folder}/functions.txt" -P
+            "${CMAKE_CURRENT_SOURCE_DIR}/EntryPoints.cmake"
+    DEPENDS EntryPoints.cmake "${folder}/functions.txt"
+    COMMENT "Listing the entry points of ${name}"
+    VERBATIM)
+  add_library(${name}_entry_points OBJECT ${name}_built.cpp ${name}_absent.cpp)
+  set_target_properties(${name}_entry_points PROPERTIES CXX_VISIBILITY_PRESET default)
+  target_compile_options(${name}_entry_points PRIVATE -O1 -Wno-unused-parameter -Wno-deprecated-declarations)
+  target_include_directories(${name}_entry_points PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  target_link_libraries(${name}_entry_points PRIVATE maths_headers)
+  foreach(version ${ARGN})
+    string(REGEX MATCH "^[0-9]+" major ${version})
+    string(REPLACE "." "," numbers ${version})
+    set(target ${name}_${major})
+    list(APPEND sonames "\"lib${name}.so.${major}\"")
+    file(CONFIGURE OUTPUT ${target}.c CONTENT "const int anywarp_library_version[] = {${numbers}};\n")
+    file(CONFIGURE OUTPUT ${target}.map CONTENT "lib${name}.so.${major} { global: cu*; local: *; };\n")
+    add_library(${target} SHARED "${CMAKE_CURRENT_BINARY_DIR}/${target}.c")
+    set_target_properties(${target} PROPERTIES SUFFIX .so.${major} OUTPUT_NAME ${name})
+    target_link_libraries(${target} PRIVATE ${name}_entry_points anywarp-maths)
+    target_link_options(${target} PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/${target}.map")
+    ship_maths_library(${target})
+  endforeach()
+endmacro()
+
+add_maths_folder(.)
+replace_library(cublas "cublas_v2.h cublasXt.h + cublas.h" 13.1.0 12.9.1)
+#replace_library(cublasLt "cublasLt.h" 13.1.0 12.9.1)
+#replace_library(cufft "cufft.h cufftXt.h" 12.0.0 11.4.1)
+#replace_library(curand "curand.h" 10.4.0)
+#replace_library(cusolver "cusolverDn.h cusolverSp.h cusolverRf.h cusolverSp_LOWLEVEL_PREVIEW.h" 12.0.4 11.7.5)
+#replace_library(cusparse "cusparse.h" 12.6.3)
+
+anywarp_embed_ptx(maths_modules.inc ${modules})
+target_sources(anywarp-maths PRIVATE maths_modules.inc)
+
+list(JOIN sonames "," sonames)
+add_library(anywarp_maths_names INTERFACE)
+target_compile_definitions(anywarp_maths_names INTERFACE "ANYWARP_MATHS_LIBRARIES=${sonames}")

@@ -1,0 +1,62 @@
+#include "libs/maths/status.h"
+
+#include <cuda.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "support/log.h"
+
+namespace anywarp::maths {
+namespace {
+
+struct Failure : std::runtime_error {
+  Failure(Cause why, const std::string& message) : std::runtime_error(message), cause(why) {}
+  Cause cause;
+};
+
+}  // namespace
+
+void throw_failure(Cause cause, const std::string& message) { throw Failure(cause, message); }
+
+void unsupported(const std::string& what) {
+  throw_failure({&Statuses::not_supported}, what + " is not supported. See docs/libraries.md.");
+}
+
+void check(int result) {
+  if (result == CUDA_SUCCESS) return;
+  const char* name = "an unknown error";
+  cuGetErrorName(static_cast<CUresult>(result), &name);
+  const bool has_no_device = result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_NOT_INITIALIZED;
+  throw_failure({result == CUDA_ERROR_OUT_OF_MEMORY ? &Statuses::out_of_memory
+                 : has_no_device                    ? &Statuses::not_initialized
+                                                    : &Statuses::execution_failed},
+                fmt::format("the driver gave {}.", name));
+}
+
+int report(const char* function, const Statuses& statuses) noexcept {
+  try {
+    throw;
+  } catch (const Failure& failure) {
+    log(LogLevel::Error, "{}: {}", function, failure.what());
+    return failure.cause.shared != nullptr ? statuses.*failure.cause.shared : failure.cause.own;
+  } catch (const std::bad_alloc&) {
+    log(LogLevel::Error, "{}: the host is out of memory.", function);
+    return statuses.out_of_memory;
+  } catch (const std::exception& error) {
+    log(LogLevel::Error, "{}: {}", function, error.what());
+    return statuses.internal_error;
+  }
+}
+
+int report_absent(const char* function, const Statuses& statuses) noexcept {
+  log(LogLevel::Error, "{} is not built. docs/library-api.md lists the functions that are.", function);
+  return statuses.not_supported;
+}
+
+StatusText describe(std::span<const StatusText> texts, int status) {
+  const auto found = std::ranges::find(texts, status, &StatusText::status);
+  return found != texts.end() ? *found : StatusText{status, "unrecognized error code", "unrecognized error code"};
+}
+
+}  // namespace anywarp::maths
