@@ -16,7 +16,8 @@ template <typename Body>
 void guarded(const Body& body) {
   if (const auto address = os::catch_fault(body)) {
     fail(ErrorKind::IllegalAddress,
-         "a maths library reached {:#x}, which it may not use. Check the call's pointers and sizes.", *address);
+         "a maths library reached {:#x}, which it may not use. Check the call's pointers and sizes.",
+         *address);
   }
 }
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <functional>
 
-// Work that one of our libraries does on the host, in a stream's order. It can be captured in a graph. A fault
-// or an exception in it becomes the context's sticky error, as a kernel's does.
+// Work that one of our libraries does on the host, in a stream's order. It can be captured in a graph. A
+// fault or an exception in it becomes the context's sticky error, as a kernel's does.
 
 namespace anywarp::driver {
 

@@ -65,7 +65,9 @@ constexpr Table the_table{
     },
     .submit_host_work = [](void* stream, driver::HostWork work) -> int {
       return driver::api_call(
-          [&] { driver::submit_host_work(*driver::usable_stream(static_cast<CUstream>(stream)), std::move(work)); },
+          [&] {
+            driver::submit_host_work(*driver::usable_stream(static_cast<CUstream>(stream)), std::move(work));
+          },
           "a maths library");
     },
 };

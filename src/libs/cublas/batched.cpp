@@ -25,14 +25,16 @@ void getrf(Blas handle, Index n, Data a, Index lda, int* pivots, int* info, Inde
   factor_lu(queue, by_columns(a, n, n, lda), pivots, info, batch);
 }
 
-void getrs(Blas handle, int trans, Index n, Index nrhs, Data a, Index lda, const int* pivots, Data b, Index ldb,
-           int* host_info, Index batch) {
+void getrs(Blas handle, int trans, Index n, Index nrhs, Data a, Index lda, const int* pivots, Data b,
+           Index ldb, int* host_info, Index batch) {
   Queue queue = queue_for(handle, batch);
-  note_arguments(host_info, {trans >= 0 && trans <= 2, n >= 0, nrhs >= 0, true, leads(lda, n), true, true, leads(ldb, n)});
+  note_arguments(host_info, {trans >= 0 && trans <= 2, n >= 0, nrhs >= 0, true, leads(lda, n), true, true,
+                             leads(ldb, n)});
   solve_lu(queue, trans, by_columns(a, n, n, lda), pivots, by_columns(b, n, nrhs, ldb), nullptr, batch);
 }
 
-void getri(Blas handle, Index n, Data a, Index lda, const int* pivots, Data c, Index ldc, int* info, Index batch) {
+void getri(Blas handle, Index n, Data a, Index lda, const int* pivots, Data c, Index ldc, int* info,
+           Index batch) {
   Queue queue = queue_for(handle, batch);
   solve_lu(queue, 0, by_columns(a, n, n, lda), pivots, by_columns(c, n, n, ldc), info, batch, true);
 }
@@ -55,8 +57,8 @@ void geqrf(Blas handle, Index m, Index n, Data a, Index lda, Data tau, int* host
   factor_qr(queue, all, vector(tau, std::min(m, n)), nullptr, batch);
 }
 
-void gels(Blas handle, int trans, Index m, Index n, Index nrhs, Data a, Index lda, Data c, Index ldc, int* host_info,
-          int* info, Index batch) {
+void gels(Blas handle, int trans, Index m, Index n, Index nrhs, Data a, Index lda, Data c, Index ldc,
+          int* host_info, int* info, Index batch) {
   Queue queue = queue_for(handle, batch);
   note_arguments(host_info, {true, m >= 0, n >= 0, nrhs >= 0, true, leads(lda, m), true, leads(ldc, m)});
   const Matrix all = by_columns(a, m, n, lda);

@@ -49,7 +49,8 @@ void transfer_matrix(Index rows, Index columns, Index size, const void* from, In
   require(rows >= 0 && columns >= 0, "a size is negative");
   require(size > 0 && from_leading > 0 && to_leading > 0, "sizes of elements and strides must be positive");
   if (rows == 0 || columns == 0) return;
-  require(columns == 1 || std::min(from_leading, to_leading) >= rows, "a leading dimension is less than the rows");
+  require(columns == 1 || std::min(from_leading, to_leading) >= rows,
+          "a leading dimension is less than the rows");
   enter_context();
   const CUDA_MEMCPY2D copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
                               .srcDevice = reinterpret_cast<CUdeviceptr>(from),
@@ -65,10 +66,12 @@ void transfer_matrix(Index rows, Index columns, Index size, const void* from, In
 void transfer_vector(Index count, Index size, const void* from, Index from_increment, void* to,
                      Index to_increment, std::optional<CUstream> stream) {
   const bool is_one_run = from_increment == 1 && to_increment == 1;
-  transfer_matrix(is_one_run ? count : 1, is_one_run ? 1 : count, size, from, from_increment, to, to_increment, stream);
+  transfer_matrix(is_one_run ? count : 1, is_one_run ? 1 : count, size, from, from_increment, to,
+                  to_increment, stream);
 }
 
-void multiply(Blas handle, Data alpha, const Matrix& a, const Matrix& b, Data beta, const Matrix& c, Index batch) {
+void multiply(Blas handle, Data alpha, const Matrix& a, const Matrix& b, Data beta, const Matrix& c,
+              Index batch) {
   Queue queue = handled(handle).queue();
   require(batch >= 0, "the batch's size is negative");
   if (is_empty(c) || batch == 0) return;

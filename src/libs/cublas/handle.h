@@ -30,7 +30,8 @@ void transfer_vector(Index count, Index size, const void* from, Index from_incre
                      Index to_increment, std::optional<CUstream_st*> stream = {});
 
 // Computes c = alpha * a * b + beta * c, with the handle's stream and pointer mode.
-void multiply(Blas handle, Data alpha, const Matrix& a, const Matrix& b, Data beta, const Matrix& c, Index batch = 1);
+void multiply(Blas handle, Data alpha, const Matrix& a, const Matrix& b, Data beta, const Matrix& c,
+              Index batch = 1);
 
 // A triangular operand: one half of `whole`, perhaps with a unit diagonal, then operated on.
 Matrix triangular(int fill_mode, int operation, int diagonal, const Matrix& whole);

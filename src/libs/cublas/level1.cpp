@@ -31,7 +31,8 @@ void reduce(const char* stem, Blas handle, const Matrix& x, const Matrix& y, Dat
   const auto share = std::max<Index>(8192, align_up<Index>(x.rows / 4096, reduction_threads));
   const Index blocks = divide_up(x.rows, share);
   std::optional<Temporary> memory;
-  if (blocks > 1 || !handle->has_device_scalars) memory.emplace(queue, Type::I8, (blocks + 1) * partial_bytes);
+  if (blocks > 1 || !handle->has_device_scalars)
+    memory.emplace(queue, Type::I8, (blocks + 1) * partial_bytes);
   Reduction work = {.x = x,
                     .y = y,
                     .share = share,
@@ -54,8 +55,8 @@ void rotate(Blas handle, Index n, Data x, Index incx, Data y, Index incy, Rotati
   queue.for_elements({stem, arithmetic_of(x.type, y.type, {scalars})}, n, 1, 1, work);
 }
 
-// Calls work(T{}, open), where open(data, count) gives the host a pointer to scalars: now if they are the host's,
-// and otherwise in the stream's order.
+// Calls work(T{}, open), where open(data, count) gives the host a pointer to scalars: now if they are the
+// host's, and otherwise in the stream's order.
 template <typename Work>
 void with_scalars(Blas handle, Type type, std::initializer_list<Data> all, const Work& work) {
   Queue queue = handled(handle).queue();
@@ -133,8 +134,9 @@ void rotmg(Blas handle, Data d1, Data d2, Data x1, Data y1, Data parameters) {
   if (is_complex(d1.type)) unsupported("a complex rotmg");
   with_scalars(handle, d1.type, {d1, d2, x1, y1, parameters}, [=]<typename T>(T, const auto& open) {
     if constexpr (is_real<T>) {
-      for_precision<T>(cblas_srotmg, cblas_drotmg)(open(d1.as<T>(), 1), open(d2.as<T>(), 1), open(x1.as<T>(), 1),
-                                                   *open(y1.as<T>(), 1), open(parameters.as<T>(), 5));
+      for_precision<T>(cblas_srotmg, cblas_drotmg)(open(d1.as<T>(), 1), open(d2.as<T>(), 1),
+                                                   open(x1.as<T>(), 1), *open(y1.as<T>(), 1),
+                                                   open(parameters.as<T>(), 5));
     }
   });
 }

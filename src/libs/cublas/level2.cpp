@@ -12,7 +12,8 @@ void add_outer_product(Blas handle, Data alpha, bool conjugates_alpha, Strided x
                        bool conjugates) {
   Queue queue = handled(handle).queue();
   const Matrix left = column(x, a.rows);
-  const Matrix right = conjugated(transposed(column(y, a.columns)), conjugates || a.mirror == Mirror::Hermitian);
+  const Matrix right =
+      conjugated(transposed(column(y, a.columns)), conjugates || a.mirror == Mirror::Hermitian);
   if (is_empty(a)) return;
   const Scalar factor = with_changes(handle->scalar(alpha), conjugates_alpha ? Scalar::Conjugate : 0);
   if (!is_known_zero(factor)) multiply(queue, {factor, left, right, known(1), a});

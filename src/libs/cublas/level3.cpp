@@ -50,28 +50,29 @@ void check_product_types(Type scale, Type a, Type b, Type c) {
                             {F16, F16, F16},  {F32, F16, F16}, {F32, BF16, BF16},     {F32, F16, F32},
                             {F32, BF16, F32}, {F32, I8, F32},  {C32, ComplexI8, C32}, {I32, I8, I32}};
   if (a == b && std::ranges::count(listed, Row{scale, a, c}) != 0) return;
-  unsupported(fmt::format("a product of {} and {} into {}, scaled in {},", facts(a).name, facts(b).name, facts(c).name,
-                          facts(scale).name));
+  unsupported(fmt::format("a product of {} and {} into {}, scaled in {},", facts(a).name, facts(b).name,
+                          facts(c).name, facts(scale).name));
 }
 
 void gemm(Blas handle, int transa, int transb, Index m, Index n, Index k, Data alpha, Data a, Index lda,
-          Index stride_a, Data b, Index ldb, Index stride_b, Data beta, Data c, Index ldc, Index stride_c, Index batch) {
+          Index stride_a, Data b, Index ldb, Index stride_b, Data beta, Data c, Index ldc, Index stride_c,
+          Index batch) {
   handled(handle);
   check_product_types(alpha.type, a.type, b.type, c.type);
-  multiply(handle, alpha, operand(transa, a, m, k, lda, stride_a), operand(transb, b, k, n, ldb, stride_b), beta,
-           by_columns(c, m, n, ldc, stride_c), batch);
+  multiply(handle, alpha, operand(transa, a, m, k, lda, stride_a), operand(transb, b, k, n, ldb, stride_b),
+           beta, by_columns(c, m, n, ldc, stride_c), batch);
 }
 
-void symm(Mirror mirror, Blas handle, int side, int fill_mode, Index m, Index n, Data alpha, Data a, Index lda, Data b,
-          Index ldb, Data beta, Data c, Index ldc) {
+void symm(Mirror mirror, Blas handle, int side, int fill_mode, Index m, Index n, Data alpha, Data a,
+          Index lda, Data b, Index ldb, Data beta, Data c, Index ldc) {
   Matrix left = triangle(fill_mode, beside(side, a, m, n, lda), mirror);
   Matrix right = by_columns(b, m, n, ldb);
   if (!is_left(side)) std::swap(left, right);
   multiply(handle, alpha, left, right, beta, by_columns(c, m, n, ldc));
 }
 
-void syrkx(Mirror mirror, bool twice, Blas handle, int fill_mode, int trans, Index n, Index k, Data alpha, Data a,
-           Index lda, Data b, Index ldb, Data beta, Data c, Index ldc) {
+void syrkx(Mirror mirror, bool twice, Blas handle, int fill_mode, int trans, Index n, Index k, Data alpha,
+           Data a, Index lda, Data b, Index ldb, Data beta, Data c, Index ldc) {
   Queue queue = handled(handle).queue();
   const bool is_hermitian = mirror == Mirror::Hermitian;
   check_product_types(c.type, a.type, b.type, c.type);
@@ -83,8 +84,8 @@ void syrkx(Mirror mirror, bool twice, Blas handle, int fill_mode, int trans, Ind
   const auto turned = [&](const Matrix& matrix) { return conjugated(transposed(matrix), is_hermitian); };
   multiply(handle, alpha, left, turned(right), beta, result);
   if (!twice || n == 0) return;
-  multiply(queue, {with_changes(handle->scalar(alpha), is_hermitian ? Scalar::Conjugate : 0), right, turned(left),
-                   known(1), result});
+  multiply(queue, {with_changes(handle->scalar(alpha), is_hermitian ? Scalar::Conjugate : 0), right,
+                   turned(left), known(1), result});
 }
 
 void trmm(Blas handle, int side, int fill_mode, int trans, int diagonal, Index m, Index n, Data alpha, Data a,
@@ -112,14 +113,17 @@ void trsm(Blas handle, int side, int fill_mode, int trans, int diagonal, Index m
   const Matrix sides = by_columns(b, m, n, ldb);
   if (is_empty(sides)) return;
   const Scalar factor = handle->scalar(alpha);
-  solve(queue, is_left(side) ? Substitution{factor, half, sides} : Substitution{factor, transposed(half), transposed(sides)},
+  solve(queue,
+        is_left(side) ? Substitution{factor, half, sides}
+                      : Substitution{factor, transposed(half), transposed(sides)},
         batch);
 }
 
-void geam(Blas handle, int transa, int transb, Index m, Index n, Data alpha, Data a, Index lda, Data beta, Data b,
-          Index ldb, Data c, Index ldc) {
+void geam(Blas handle, int transa, int transb, Index m, Index n, Data alpha, Data a, Index lda, Data beta,
+          Data b, Index ldb, Data c, Index ldc) {
   Queue queue = handled(handle).queue();
-  Combination work = {.a = operand(transa, a, m, n, lda), .b = operand(transb, b, m, n, ldb), .c = by_columns(c, m, n, ldc)};
+  Combination work = {
+      .a = operand(transa, a, m, n, lda), .b = operand(transb, b, m, n, ldb), .c = by_columns(c, m, n, ldc)};
   if (is_empty(work.c)) return;
   require((a.pointer != c.pointer || (transa == CUBLAS_OP_N && lda == ldc)) &&
               (b.pointer != c.pointer || (transb == CUBLAS_OP_N && ldb == ldc)),

@@ -76,11 +76,18 @@ endmacro()
 
 add_maths_folder(.)
 replace_library(cublas "cublas_v2.h cublasXt.h + cublas.h" 13.1.0 12.9.1)
-#replace_library(cublasLt "cublasLt.h" 13.1.0 12.9.1)
-#replace_library(cufft "cufft.h cufftXt.h" 12.0.0 11.4.1)
-#replace_library(curand "curand.h" 10.4.0)
+replace_library(cublasLt "cublasLt.h" 13.1.0 12.9.1)
+replace_library(cufft "cufft.h cufftXt.h" 12.0.0 11.4.1)
+replace_library(curand "curand.h" 10.4.0)
 #replace_library(cusolver "cusolverDn.h cusolverSp.h cusolverRf.h cusolverSp_LOWLEVEL_PREVIEW.h" 12.0.4 11.7.5)
 #replace_library(cusparse "cusparse.h" 12.6.3)
+
+# Joe and Kuo's numbers for Sobol sequences come from SciPy's copy, a zip file of two arrays.
+file(GLOB site_packages "${ANYWARP_MATHS_ROOT}/lib/python3*/site-packages" /usr/lib/python3/dist-packages)
+find_file(ANYWARP_SOBOL_NUMBERS _sobol_direction_numbers.npz HINTS ${site_packages} PATH_SUFFIXES scipy/stats REQUIRED)
+file(ARCHIVE_EXTRACT INPUT "${ANYWARP_SOBOL_NUMBERS}" DESTINATION "${CMAKE_CURRENT_BINARY_DIR}/sobol")
+set_source_files_properties("${PROJECT_SOURCE_DIR}/src/libs/curand/sobol.cpp" PROPERTIES COMPILE_DEFINITIONS
+                            "ANYWARP_SOBOL_FOLDER=\"${CMAKE_CURRENT_BINARY_DIR}/sobol\"")
 
 anywarp_embed_ptx(maths_modules.inc ${modules})
 target_sources(anywarp-maths PRIVATE maths_modules.inc)

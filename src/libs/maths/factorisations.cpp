@@ -7,8 +7,8 @@
 namespace anywarp::maths {
 namespace {
 
-// LAPACK has no such routine. Halving the columns leaves most of the work to products. Returns the first zero on
-// the diagonal, counting from 1.
+// LAPACK has no such routine. Halving the columns leaves most of the work to products. Returns the first zero
+// on the diagonal, counting from 1.
 template <typename T>
 int factor_in_order(int rows, int columns, T* a, Index leading) {
   if (rows == 0 || columns == 0) return 0;
@@ -22,10 +22,10 @@ int factor_in_order(int rows, int columns, T* a, Index leading) {
   const T one = 1;
   const T minus_one = -1;
   const int first = factor_in_order(rows, half, a, leading);
-  BLAS(trsm)(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasUnit, half, columns - half, factor(one), a,
-             leading, right, leading);
-  BLAS(gemm)(CblasColMajor, CblasNoTrans, CblasNoTrans, rows - half, columns - half, half, factor(minus_one), a + half,
-             leading, right, leading, factor(one), right + half, leading);
+  BLAS(trsm)(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasUnit, half, columns - half, factor(one),
+             a, leading, right, leading);
+  BLAS(gemm)(CblasColMajor, CblasNoTrans, CblasNoTrans, rows - half, columns - half, half, factor(minus_one),
+             a + half, leading, right, leading, factor(one), right + half, leading);
   const int second = factor_in_order(rows - half, columns - half, right + half, leading);
   return first != 0 ? first : second != 0 ? half + second : 0;
 }
@@ -51,8 +51,8 @@ void factor_lu(Queue& queue, const Matrix& a, Data pivots, int* info, Index batc
   });
 }
 
-void solve_lu(Queue& queue, int operation, const Matrix& a, Data pivots, const Matrix& b, int* info, Index batch,
-              bool inverts) {
+void solve_lu(Queue& queue, int operation, const Matrix& a, Data pivots, const Matrix& b, int* info,
+              Index batch, bool inverts) {
   const char letter = "NTC"[at_most(operation, 2, "the operation")];
   on_host(queue, for_lapack(b).type, [=]<typename T>(Staging& staging, T) {
     const Index size = a.rows;
@@ -65,8 +65,8 @@ void solve_lu(Queue& queue, int operation, const Matrix& a, Data pivots, const M
             "a pivot lies outside its matrix. Pass those of the factorisation");
     for_each_with_info(staging, batch, info, [&](Index at) {
       if (inverts) LAPACK(laset)(by_column, 'A', size, size, T{}, T{1}, sides[at], b.column_stride);
-      LAPACK(getrs)(by_column, letter, size, b.columns, factors[at], a.column_stride, order.data() + at * size,
-                    sides[at], b.column_stride);
+      LAPACK(getrs)(by_column, letter, size, b.columns, factors[at], a.column_stride,
+                    order.data() + at * size, sides[at], b.column_stride);
       for (int row = 0; inverts && row < size; ++row) {
         if (factors[at][row * (a.column_stride + 1)] == T{}) return row + 1;
       }

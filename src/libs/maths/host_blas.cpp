@@ -35,13 +35,15 @@ std::optional<Layout> layout_of(const Matrix& matrix) {
 }
 
 bool is_blas_vector(const Matrix& matrix) {
-  return matrix.columns == 1 && !matrix.is_conjugated && matrix.row_stride > 0 && matrix.row_stride <= INT_MAX;
+  return matrix.columns == 1 && !matrix.is_conjugated && matrix.row_stride > 0 &&
+         matrix.row_stride <= INT_MAX;
 }
 
 template <typename T>
 T* start_of(const Matrix& matrix, Index batch, Index row = 0, Index column = 0) {
   T* const data = matrix.is_indirect ? static_cast<T**>(matrix.data)[batch] : static_cast<T*>(matrix.data);
-  return data + matrix.offset + batch * matrix.batch_stride + row * matrix.row_stride + column * matrix.column_stride;
+  return data + matrix.offset + batch * matrix.batch_stride + row * matrix.row_stride +
+         column * matrix.column_stride;
 }
 
 struct Span {
@@ -54,12 +56,13 @@ Span span_of(Index index, Index count, Index length) {
   return {bound(index), static_cast<int>(bound(index + 1) - bound(index))};
 }
 
-// Cuts each result of a batch into as many pieces as keep the threads busy, with the least to be read twice, and
-// calls body(batch, rows, columns) for each.
+// Cuts each result of a batch into as many pieces as keep the threads busy, with the least to be read twice,
+// and calls body(batch, rows, columns) for each.
 template <typename Body>
 void share_pieces(Staging& staging, Index batch, const Matrix& result, double products, bool may_cut_rows,
                   const Body& body) {
-  const auto worth = static_cast<Index>(std::min(products * static_cast<double>(batch) / least_shared_products, 1e9));
+  const auto worth =
+      static_cast<Index>(std::min(products * static_cast<double>(batch) / least_shared_products, 1e9));
   const Index threads = std::clamp<Index>(worth, 1, staging.host().threads());
   const Index pieces = batch >= 4 * threads ? 1 : threads / std::gcd(threads, batch);
   Index down = 1;
@@ -88,13 +91,15 @@ void run_product(Staging& staging, const Product& work, bool is_vector) {
     const T* const from_b = start_of<T>(work.b, batch, 0, columns.begin);
     T* const into = start_of<T>(work.c, batch, rows.begin, columns.begin);
     if (is_vector) {
-      BLAS(gemv)(CblasColMajor, a.operation, a.is_transposed ? depth : rows.size, a.is_transposed ? rows.size : depth,
-                 factor(alpha), from_a, a.leading, from_b, work.b.row_stride, factor(beta), into, work.c.row_stride);
+      BLAS(gemv)(CblasColMajor, a.operation, a.is_transposed ? depth : rows.size,
+                 a.is_transposed ? rows.size : depth, factor(alpha), from_a, a.leading, from_b,
+                 work.b.row_stride, factor(beta), into, work.c.row_stride);
     } else {
       const Layout b = *layout_of(work.b);
       // Its kernels for small matrices read a and b even if alpha is zero.
       BLAS(gemm)(CblasColMajor, a.operation, b.operation, rows.size, columns.size, alpha == T{} ? 0 : depth,
-                 factor(alpha), from_a, a.leading, from_b, b.leading, factor(beta), into, layout_of(work.c)->leading);
+                 factor(alpha), from_a, a.leading, from_b, b.leading, factor(beta), into,
+                 layout_of(work.c)->leading);
     }
   });
 }
@@ -116,8 +121,8 @@ void run_substitution(Staging& staging, const Substitution& work, Index count) {
     if (work.b.columns == 1 && !b.is_transposed && alpha == T{1})
       return BLAS(trsv)(CblasColMajor, half, a.operation, diagonal, size, from, a.leading, into, 1);
     BLAS(trsm)(CblasColMajor, b.is_transposed ? CblasRight : CblasLeft, half, a.operation, diagonal,
-               b.is_transposed ? columns.size : size, b.is_transposed ? size : columns.size, factor(alpha), from,
-               a.leading, into, b.leading);
+               b.is_transposed ? columns.size : size, b.is_transposed ? size : columns.size, factor(alpha),
+               from, a.leading, into, b.leading);
   });
 }
 
@@ -140,8 +145,10 @@ bool multiply_on_host(Queue& queue, const Product& work) {
 }
 
 bool solve_on_host(Queue& queue, const Substitution& work, Index batch) {
-  if (!is_full_triangle(work.a) || !layout_of(work.a) || !layout_of(work.b) || work.b.columns > INT_MAX) return false;
-  on_host(queue, work.b.type, [=]<typename T>(Staging& staging, T) { run_substitution<T>(staging, work, batch); });
+  if (!is_full_triangle(work.a) || !layout_of(work.a) || !layout_of(work.b) || work.b.columns > INT_MAX)
+    return false;
+  on_host(queue, work.b.type,
+          [=]<typename T>(Staging& staging, T) { run_substitution<T>(staging, work, batch); });
   return true;
 }
 

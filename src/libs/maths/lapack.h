@@ -38,8 +38,11 @@ inline std::vector<int> read_pivots(Staging& staging, Data pivots, Index count) 
 }
 
 inline void write_pivots(Staging& staging, Data pivots, const std::vector<int>& values) {
-  const auto write = [&](auto* into) { std::ranges::copy(values, staging.open(Use::Write, into, std::ssize(values))); };
-  if (pivots.pointer != nullptr) pivots.type == Type::I32 ? write(pivots.as<int>()) : write(pivots.as<int64_t>());
+  const auto write = [&](auto* into) {
+    std::ranges::copy(values, staging.open(Use::Write, into, std::ssize(values)));
+  };
+  if (pivots.pointer != nullptr)
+    pivots.type == Type::I32 ? write(pivots.as<int>()) : write(pivots.as<int64_t>());
 }
 
 }  // namespace anywarp::maths

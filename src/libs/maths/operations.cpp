@@ -34,7 +34,8 @@ void multiply_with_copy(Queue& queue, Product work, Matrix Product::* which, Typ
 
 // Computes a * b apart, in `parts` of its depth, and then adds that to c.
 template <typename Multiply>
-void multiply_apart(Queue& queue, const Product& work, Type type, Index parts, const Multiply& multiply_into) {
+void multiply_apart(Queue& queue, const Product& work, Type type, Index parts,
+                    const Multiply& multiply_into) {
   Product apart = work;
   apart.part_depth = align_up<Index>(divide_up(work.a.columns, parts), 16);
   apart.parts = divide_up(work.a.columns, apart.part_depth);
@@ -44,7 +45,8 @@ void multiply_apart(Queue& queue, const Product& work, Type type, Index parts, c
   apart.beta = {};
   apart.c = sums.matrix;
   multiply_into(apart);
-  combine(queue, {work.alpha, sums.matrix, work.beta, work.c, work.c, work.batch, apart.parts, apart.part_stride});
+  combine(queue,
+          {work.alpha, sums.matrix, work.beta, work.c, work.c, work.batch, apart.parts, apart.part_stride});
 }
 
 void multiply_into_triangle(Queue& queue, const Product& work, Type type) {
@@ -56,7 +58,8 @@ void multiply_into_triangle(Queue& queue, const Product& work, Type type) {
     part.c = block(work.c, top, left, rows, columns);
     multiply(queue, part);
   };
-  if (size <= 192) return multiply_apart(queue, work, type, 1, [&](const Product& all) { multiply(queue, all); });
+  if (size <= 192)
+    return multiply_apart(queue, work, type, 1, [&](const Product& all) { multiply(queue, all); });
   const auto half = align_up<Index>(size / 2, 64);
   piece(0, 0, half, half);
   work.c.above == 0 ? piece(half, 0, size - half, half) : piece(0, half, half, size - half);
@@ -78,8 +81,11 @@ void multiply_thinly(Queue& queue, const Product& work, Type type) {
   const Index depth = std::min(a.columns, a.below + a.above + 1);
   const bool runs_along_depth = all_plain && a.column_stride == 1 && lies_in_columns(work.b) && depth >= 16;
   const Dim3 block = runs_along_depth ? Dim3{32, 8} : depth < 64 ? Dim3{64} : Dim3{64, 4};
-  const char* stem = runs_along_depth ? "multiply_rows" : all_plain && lies_in_columns(a) ? "multiply_columns" : "multiply_any";
-  const Index blocks = divide_up<Index>(a.rows, runs_along_depth ? block.y : block.x) * work.c.columns * work.batch;
+  const char* stem = runs_along_depth                  ? "multiply_rows"
+                     : all_plain && lies_in_columns(a) ? "multiply_columns"
+                                                       : "multiply_any";
+  const Index blocks =
+      divide_up<Index>(a.rows, runs_along_depth ? block.y : block.x) * work.c.columns * work.batch;
   launch_product(queue, work, type, {stem, type}, blocks, block, depth < a.columns ? unbounded : 2048);
 }
 
@@ -88,7 +94,8 @@ void multiply_in_tiles(Queue& queue, const Product& work, Type type) {
     return divide_up(work.c.rows, side) * divide_up(work.c.columns, side) * work.batch;
   };
   // A large tile does four times the work of a small one in about three times as long.
-  const bool is_large = facts(type).bytes == 4 && 3 * tiles(128) < tiles(64) && tiles(128) >= queue.wanted_blocks() / 4;
+  const bool is_large =
+      facts(type).bytes == 4 && 3 * tiles(128) < tiles(64) && tiles(128) >= queue.wanted_blocks() / 4;
   launch_product(queue, work, type, {is_large ? "large_tiles" : "small_tiles", work.a.type},
                  tiles(is_large ? 128 : 64), {256}, 512);
 }
@@ -118,8 +125,12 @@ void combine(Queue& queue, Combination work) {
   if (all_plain && all_in_columns && all_dense) {
     for (Matrix* matrix : all) matrix->rows *= std::exchange(matrix->columns, 1);
   }
-  const Type type = arithmetic_for({work.a.type, work.b.type, work.c.type, work.has_float_factors ? Type::F32 : work.c.type});
-  queue.for_elements({!all_plain ? "combine_any" : all_in_columns ? "combine_columns" : "combine_plain", type},
+  const Type type = arithmetic_for(
+      {work.a.type, work.b.type, work.c.type, work.least_type == Type::None ? work.c.type : work.least_type});
+  queue.for_elements({!all_plain       ? "combine_any"
+                      : all_in_columns ? "combine_columns"
+                                       : "combine_plain",
+                      type},
                      work.c.rows, work.c.columns, work.batch, work);
 }
 
@@ -157,7 +168,8 @@ void multiply(Queue& queue, Product work) {
     return multiply_with_copy(queue, work, work.a.type != type ? &Product::a : &Product::b, type);
   }
   // The kernel skips what a's structure leaves out, and is quickest down a long column.
-  if (!is_plain(work.b) || (is_plain(work.a) && work.c.rows < least_tiled && work.c.columns > work.c.rows)) turn();
+  if (!is_plain(work.b) || (is_plain(work.a) && work.c.rows < least_tiled && work.c.columns > work.c.rows))
+    turn();
   multiply_thinly(queue, work, type);
 }
 
@@ -185,8 +197,8 @@ void solve(Queue& queue, const Substitution& work, Index batch) {
   const Matrix solved = block(b, first, 0, half, b.columns);
   const Matrix rest = block(b, second, 0, size - half, b.columns);
   solve(queue, {any, block(a, first, first, half, half), solved}, batch);
-  multiply(queue, {with_changes(any, Scalar::Negate), block(a, second, first, size - half, half), solved, known(1),
-                   rest, batch});
+  multiply(queue, {with_changes(any, Scalar::Negate), block(a, second, first, size - half, half), solved,
+                   known(1), rest, batch});
   solve(queue, {any, block(a, second, second, size - half, size - half), rest}, batch);
 }
 

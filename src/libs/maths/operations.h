@@ -3,8 +3,8 @@
 #include "libs/maths/queue.h"
 #include "libs/maths/views.h"
 
-// The three operations that dense linear algebra is made of here. Each takes matrices of any layout and structure,
-// and writes only what its result stores. Sizes are the caller's to check.
+// The three operations that dense linear algebra is made of here. Each takes matrices of any layout and
+// structure, and writes only what its result stores. Sizes are the caller's to check.
 
 namespace anywarp::maths {
 

@@ -31,7 +31,8 @@ CUdeviceptr address_of(const void* pointer) { return reinterpret_cast<CUdevicept
 const tools::Table& table() {
   static const tools::Table* const found = driver_table();
   if (found == nullptr)
-    throw_failure({&Statuses::not_initialized}, "the driver is not anywarp's. Use `anywarp run`, or NVIDIA's libraries.");
+    throw_failure({&Statuses::not_initialized},
+                  "the driver is not anywarp's. Use `anywarp run`, or NVIDIA's libraries.");
   return *found;
 }
 
@@ -60,7 +61,8 @@ class Shared {
       ANYWARP_ASSERT(module != std::end(modules));
       if (!std::string_view(module->text).contains(".entry " + name + '(')) continue;
       CUlibrary& library = libraries_[module];
-      if (library == nullptr) check(cuLibraryLoadData(&library, module->text, nullptr, nullptr, 0, nullptr, nullptr, 0));
+      if (library == nullptr)
+        check(cuLibraryLoadData(&library, module->text, nullptr, nullptr, 0, nullptr, nullptr, 0));
       check(cuLibraryGetKernel(&found, library, name.c_str()));
     }
     return found;
@@ -136,11 +138,15 @@ void Queue::copy(void* to, const void* from, size_t bytes) {
   check(cuMemcpyAsync(address_of(to), address_of(from), bytes, stream_));
 }
 
-void Queue::clear(void* memory, size_t bytes) { check(cuMemsetD8Async(address_of(memory), 0, bytes, stream_)); }
+void Queue::clear(void* memory, size_t bytes) {
+  check(cuMemsetD8Async(address_of(memory), 0, bytes, stream_));
+}
+
+void Queue::wait() { check(cuStreamSynchronize(stream_)); }
 
 void Queue::read(void* to, const void* from, size_t bytes) {
   copy(to, from, bytes);
-  check(cuStreamSynchronize(stream_));
+  wait();
 }
 
 Temporary::Temporary(Queue& queue, Type type, Index count) : queue_(queue), before_(queue.workspace_) {
@@ -162,7 +168,19 @@ Temporary::~Temporary() {
   if (is_pooled_) cuMemFreeAsync(address_of(data_.pointer), queue_.stream_);
 }
 
+void run_aside(const std::function<void(Queue&)>& work) {
+  const int device = enter_context();
+  const RelaxedCapture relaxed;
+  CUstream stream = nullptr;
+  check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+  const std::unique_ptr<CUstream_st, decltype(&cuStreamDestroy)> own(stream, cuStreamDestroy);
+  Queue queue(device, stream);
+  work(queue);
+  queue.wait();
+}
+
 Buffer allocate(size_t bytes, const void* contents) {
+  enter_context();
   const RelaxedCapture relaxed;
   CUdeviceptr address = 0;
   check(cuMemAlloc(&address, std::max<size_t>(bytes, 1)));
@@ -177,13 +195,7 @@ Buffer allocate(size_t bytes, const void* contents) {
     cuPointerGetAttributes(1, &attribute, &into, address_of(memory));
     if (now == owner) cuMemFree(address_of(memory));
   });
-  if (contents == nullptr) return buffer;
-  // The default stream would wait for the program's other streams, and spoil their captures.
-  CUstream stream = nullptr;
-  check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-  const std::unique_ptr<CUstream_st, decltype(&cuStreamDestroy)> own(stream, cuStreamDestroy);
-  check(cuMemcpyHtoDAsync(address, contents, bytes, stream));
-  check(cuStreamSynchronize(stream));
+  if (contents != nullptr) run_aside([&](Queue& queue) { queue.copy(buffer.get(), contents, bytes); });
   return buffer;
 }
 

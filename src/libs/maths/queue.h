@@ -24,11 +24,11 @@ struct Kernel {
   Type type;
 };
 
-// Gives a thread that has no context the primary one of a device, as NVIDIA's runtime does. Returns the current
-// context's device.
+// Gives a thread that has no context the primary one of a device, as NVIDIA's runtime does. Returns the
+// current context's device.
 int enter_context(int device = 0);
 
-// What one call of a library puts in a stream. All of it can be captured in a graph, but for `read`.
+// What one call of a library puts in a stream. All of it can be captured in a graph, but for what waits.
 class Queue {
  public:
   Queue(int device, CUstream_st* stream, Workspace workspace = {});
@@ -54,6 +54,7 @@ class Queue {
   // Between the device's memory and any other.
   void copy(void* to, const void* from, size_t bytes);
   void clear(void* memory, size_t bytes);
+  void wait();
   // Copies to the host, and waits.
   void read(void* to, const void* from, size_t bytes);
 
@@ -76,8 +77,8 @@ class Queue {
   bool shares_host_memory_ = false;
 };
 
-// Device memory for the work that is queued while this lives. It comes from the workspace if that has room, so
-// temporaries must end in the opposite order to their making.
+// Device memory for the work that is queued while this lives. It comes from the workspace if that has room,
+// so temporaries must end in the opposite order to their making.
 class Temporary {
  public:
   Temporary(Queue& queue, Type type, Index count);
@@ -97,6 +98,9 @@ class Temporary {
   Data data_;
   bool is_pooled_ = false;
 };
+
+// Gives `work` a stream that nothing else waits for, and waits for it. This is safe during any capture.
+void run_aside(const std::function<void(Queue&)>& work);
 
 // Device memory that a plan or a descriptor keeps. It can be made during a capture.
 using Buffer = std::shared_ptr<void>;

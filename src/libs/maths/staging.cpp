@@ -24,7 +24,8 @@ std::vector<void*> Staging::open_batch(Use use, const Matrix& matrix, Index batc
   const Index size = facts(matrix.type).bytes;
   const Index leading = std::max(matrix.rows, matrix.column_stride);
   std::vector<void*> opened(batch);
-  char* const* list = matrix.is_indirect ? open(Use::Read, static_cast<char* const*>(matrix.data), batch) : nullptr;
+  char* const* list =
+      matrix.is_indirect ? open(Use::Read, static_cast<char* const*>(matrix.data), batch) : nullptr;
   if (list == nullptr && matrix.data == nullptr) return opened;
   for (Index index = 0; index < batch; ++index) {
     const char* start = list != nullptr ? list[index] : static_cast<char*>(matrix.data);

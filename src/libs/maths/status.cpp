@@ -56,7 +56,8 @@ int report_absent(const char* function, const Statuses& statuses) noexcept {
 
 StatusText describe(std::span<const StatusText> texts, int status) {
   const auto found = std::ranges::find(texts, status, &StatusText::status);
-  return found != texts.end() ? *found : StatusText{status, "unrecognized error code", "unrecognized error code"};
+  return found != texts.end() ? *found
+                              : StatusText{status, "unrecognized error code", "unrecognized error code"};
 }
 
 }  // namespace anywarp::maths

@@ -5,7 +5,8 @@
 #include <span>
 #include <string>
 
-// How a call fails. The code below the entry points throws, and each library has its own numbers for the causes.
+// How a call fails. The code below the entry points throws, and each library has its own numbers for the
+// causes.
 
 namespace anywarp::maths {
 
@@ -83,7 +84,8 @@ StatusText describe(std::span<const StatusText> texts, int status);
 extern "C" [[gnu::visibility("hidden")]] const int anywarp_library_version[3];
 
 [[gnu::visibility("hidden")]] inline int version_number(int major_weight) {
-  return anywarp_library_version[0] * major_weight + anywarp_library_version[1] * 100 + anywarp_library_version[2];
+  return anywarp_library_version[0] * major_weight + anywarp_library_version[1] * 100 +
+         anywarp_library_version[2];
 }
 
 // Takes a libraryPropertyType.

@@ -73,11 +73,12 @@ void write_value(Data place, std::complex<double> value) {
 }
 
 Scalar known(std::complex<double> value) {
-  return {.real = value.real(),
-          .imaginary = value.imag(),
-          .real32 = static_cast<float>(value.real()),
-          .imaginary32 = static_cast<float>(value.imag()),
-          .integer = std::abs(value.real()) <= 0x1p31 ? static_cast<int>(static_cast<Index>(value.real())) : 0};
+  return {
+      .real = value.real(),
+      .imaginary = value.imag(),
+      .real32 = static_cast<float>(value.real()),
+      .imaginary32 = static_cast<float>(value.imag()),
+      .integer = std::abs(value.real()) <= 0x1p31 ? static_cast<int>(static_cast<Index>(value.real())) : 0};
 }
 
 Scalar scalar_at(Data place, bool is_on_device) {

@@ -57,7 +57,8 @@ inline Matrix operated(int operation, const Matrix& matrix) {
 }
 
 // A matrix that has these sizes after the operation.
-inline Matrix operand(int operation, Data data, Index rows, Index columns, Index leading, Index batch_stride = 0) {
+inline Matrix operand(int operation, Data data, Index rows, Index columns, Index leading,
+                      Index batch_stride = 0) {
   if (operation != 0) std::swap(rows, columns);
   return operated(operation, by_columns(data, rows, columns, leading, batch_stride));
 }
@@ -70,9 +71,7 @@ inline Matrix triangle(int fill_mode, Matrix matrix, Mirror mirror = Mirror::Non
 }
 
 // Whether all of it is stored, in straight lines.
-inline bool is_plain(const Matrix& matrix) {
-  return matrix.below == unbounded && matrix.above == unbounded;
-}
+inline bool is_plain(const Matrix& matrix) { return matrix.below == unbounded && matrix.above == unbounded; }
 
 // Whether it stores a whole triangle in straight lines.
 inline bool is_full_triangle(const Matrix& matrix) {

@@ -94,7 +94,8 @@ struct Extreme {
   SHARED void join(const Extreme& other) {
     const bool is_better = is_largest ? other.size > size : other.size < size;
     const bool is_as_good = other.size == size && other.position < position;
-    const bool takes = (other.position != 0) & (other.size == other.size) & ((position == 0) | is_better | is_as_good);
+    const bool takes =
+        (other.position != 0) & (other.size == other.size) & ((position == 0) | is_better | is_as_good);
     position = takes ? other.position : position;
     size = takes ? other.size : size;
   }
@@ -123,7 +124,8 @@ SHARED void take_share(const Reduction& work, State& state) {
   const Index begin = block_number() * work.share;
   const Index end = least(work.x.rows, begin + work.share);
 #pragma nounroll
-  for (Index i = begin + thread_x(); i < end; i += reduction_threads) state.take(i, x(i, 0), State::reads_y ? y(i, 0) : T{});
+  for (Index i = begin + thread_x(); i < end; i += reduction_threads)
+    state.take(i, x(i, 0), State::reads_y ? y(i, 0) : T{});
 }
 
 template <typename T, template <typename> typename Kind>
@@ -134,7 +136,8 @@ SHARED void reduce(const Reduction& work) {
   State state{};
   if (work.joins) {
 #pragma nounroll
-    for (Index i = thread_x(); i < work.share; i += reduction_threads) state.join(at<State>(work.partials, i));
+    for (Index i = thread_x(); i < work.share; i += reduction_threads)
+      state.join(at<State>(work.partials, i));
   } else if (work.is_contiguous) {
     take_share<T, Form::Columns>(work, state);
   } else {

@@ -13,8 +13,8 @@ struct Rotation {
   bool only_swaps;
 };
 
-// Each block reduces `share` elements, or with `joins` that many partial results. One that is alone in its grid
-// stores the result, and any other its partial result.
+// Each block reduces `share` elements, or with `joins` that many partial results. One that is alone in its
+// grid stores the result, and any other its partial result.
 struct Reduction {
   maths::Matrix x;
   maths::Matrix y;

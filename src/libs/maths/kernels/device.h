@@ -7,7 +7,7 @@
 // A kernel takes one structure. The host finds it by its name, which ends with its arithmetic type.
 #define KERNEL(name, Parameters, ...) \
   extern "C" __attribute__((global)) void name(const Parameters parameters) { __VA_ARGS__(parameters); }
-#define REAL_KERNELS(name, Parameters, function, ...)                       \
+#define REAL_KERNELS(name, Parameters, function, ...)                        \
   KERNEL(name##_f32, Parameters, function<float __VA_OPT__(, ) __VA_ARGS__>) \
   KERNEL(name##_f64, Parameters, function<double __VA_OPT__(, ) __VA_ARGS__>)
 #define KERNELS(name, Parameters, function, ...)                                      \
@@ -181,7 +181,9 @@ class View {
     return fitted(i, j, stored(is_mirrored ? j : i, is_mirrored ? i : j, conjugates));
   }
 
-  SHARED void set(Index i, Index j, T value) const { store(data_, matrix_.type, place(i, j), fitted(i, j, value)); }
+  SHARED void set(Index i, Index j, T value) const {
+    store(data_, matrix_.type, place(i, j), fitted(i, j, value));
+  }
 
   // Sets the element to value + beta * element, without reading it if beta is zero.
   SHARED void update(Index i, Index j, T value, T beta) const {
@@ -203,7 +205,8 @@ class View {
 
   // A Hermitian matrix's diagonal is real, whatever its memory holds.
   SHARED T fitted(Index i, Index j, T value) const {
-    return form == Form::Any && i == j && matrix_.mirror == Mirror::Hermitian ? number<T>(real_part(value)) : value;
+    return form == Form::Any && i == j && matrix_.mirror == Mirror::Hermitian ? number<T>(real_part(value))
+                                                                              : value;
   }
 
   const Matrix& matrix_;

@@ -14,6 +14,7 @@ using Index = long long;
 
 // The numbers are those of cudaDataType.
 enum class Type : int {
+  None = -1,
   F32 = 0,
   F64 = 1,
   F16 = 2,
@@ -87,11 +88,11 @@ struct Combination {
   Index terms = 1;
   Index term_stride = 0;
   bool multiplies_by_zero = false;  // Otherwise a is not read when alpha is zero, as b is not when beta is.
-  bool has_float_factors = false;   // For matrices that all hold integers.
+  Type least_type = Type::None;     // Of the factors, where they may be wider than all three matrices.
 };
 
-// c = alpha * a * b + beta * c. With several parts, each takes `part_depth` of a's columns, and has its own c,
-// `part_stride` after the last.
+// c = alpha * a * b + beta * c. With several parts, each takes `part_depth` of a's columns, and has its own
+// c, `part_stride` after the last.
 struct Product {
   Scalar alpha;
   Matrix a;

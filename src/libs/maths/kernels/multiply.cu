@@ -2,8 +2,9 @@
 
 namespace anywarp::maths {
 
-// For a c of few columns, a short depth, or matrices with structure. A block takes some rows of one column, and
-// its threads share the depth. Adjacent threads take adjacent rows, or adjacent depths, as a's memory runs.
+// For a c of few columns, a short depth, or matrices with structure. A block takes some rows of one column,
+// and its threads share the depth. Adjacent threads take adjacent rows, or adjacent depths, as a's memory
+// runs.
 template <typename T, Form form, bool runs_along_depth>
 SHARED void multiply_thinly(const Product& work) {
   BLOCK_MEMORY T sums[256];
@@ -39,15 +40,16 @@ SHARED void multiply_thinly(const Product& work) {
   if (is_wanted && slice == 0) c.update(i, j, scaled(alpha, sum), value_of<T>(work.beta));
 }
 
-// One thread's share of moving an operand's tiles, each `side` long and `depth` deep, into the block's memory.
+// One thread's share of moving an operand's tiles, each `side` long and `depth` deep, into the block's
+// memory.
 template <typename T, Type type, int side, int depth>
 class TileReader {
  public:
   static constexpr int pitch = side + 4;
   static constexpr int count = side * depth / 256;
 
-  SHARED TileReader(const Matrix& matrix, Index batch, Index length, Index stride, Index depth_stride, Index start,
-                    Index first_depth)
+  SHARED TileReader(const Matrix& matrix, Index batch, Index length, Index stride, Index depth_stride,
+                    Index start, Index first_depth)
       : data_(matrix.is_indirect ? at<void*>(matrix.data, batch) : matrix.data),
         is_conjugated_(matrix.is_conjugated),
         tile_stride_(depth * depth_stride) {
@@ -76,7 +78,8 @@ class TileReader {
 
   SHARED void put(T* tile) const {
 #pragma unroll
-    for (int n = 0; n < count; ++n) tile[(down_ + n * down_step_) * pitch + across_ + n * across_step_] = values_[n];
+    for (int n = 0; n < count; ++n)
+      tile[(down_ + n * down_step_) * pitch + across_ + n * across_step_] = values_[n];
   }
 
  private:
@@ -136,8 +139,8 @@ SHARED void multiply_tiles(const Product& work) {
     barrier();
   }
 
-  // The sums leave through the block's memory, a few columns at a time. So the stores run down c's columns, and
-  // the code that converts and stores is there once and not once for each sum.
+  // The sums leave through the block's memory, a few columns at a time. So the stores run down c's columns,
+  // and the code that converts and stores is there once and not once for each sum.
   const View<T, Form::Plain> c(work.c, place.rest, part * work.part_stride);
   const T beta = value_of<T>(work.beta);
   const auto slot = [&](int n) { return (n < 8 ? a_tile : b_tile) + n % 8 * Reader::pitch; };

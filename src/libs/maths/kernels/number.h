@@ -11,8 +11,12 @@ struct Complex {
   Part real;
   Part imaginary;
 
-  friend SHARED Complex operator+(Complex a, Complex b) { return {a.real + b.real, a.imaginary + b.imaginary}; }
-  friend SHARED Complex operator-(Complex a, Complex b) { return {a.real - b.real, a.imaginary - b.imaginary}; }
+  friend SHARED Complex operator+(Complex a, Complex b) {
+    return {a.real + b.real, a.imaginary + b.imaginary};
+  }
+  friend SHARED Complex operator-(Complex a, Complex b) {
+    return {a.real - b.real, a.imaginary - b.imaginary};
+  }
   friend SHARED Complex operator-(Complex a) { return {-a.real, -a.imaginary}; }
   friend SHARED Complex operator*(Complex a, Part b) { return {a.real * b, a.imaginary * b}; }
   friend SHARED Complex operator*(Complex a, Complex b) {
