@@ -13,7 +13,6 @@ inline constexpr maths::Statuses statuses = {.not_initialized = 1,
 
 inline constexpr maths::Cause matrix_type_not_supported = {.own = 8};
 inline constexpr maths::Cause insufficient_resources = {.own = 11};
-inline constexpr int zero_pivot = 9;
 
 maths::StatusText describe_status(int status);
 

@@ -79,8 +79,8 @@ replace_library(cublas "cublas_v2.h cublasXt.h + cublas.h" 13.1.0 12.9.1)
 replace_library(cublasLt "cublasLt.h" 13.1.0 12.9.1)
 replace_library(cufft "cufft.h cufftXt.h" 12.0.0 11.4.1)
 replace_library(curand "curand.h" 10.4.0)
-#replace_library(cusolver "cusolverDn.h cusolverSp.h cusolverRf.h cusolverSp_LOWLEVEL_PREVIEW.h" 12.0.4 11.7.5)
-#replace_library(cusparse "cusparse.h" 12.6.3)
+replace_library(cusolver "cusolverDn.h cusolverSp.h cusolverRf.h cusolverSp_LOWLEVEL_PREVIEW.h" 12.0.4 11.7.5)
+replace_library(cusparse "cusparse.h" 12.6.3)
 
 # Joe and Kuo's numbers for Sobol sequences come from SciPy's copy, a zip file of two arrays.
 file(GLOB site_packages "${ANYWARP_MATHS_ROOT}/lib/python3*/site-packages" /usr/lib/python3/dist-packages)

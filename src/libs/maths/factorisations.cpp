@@ -47,7 +47,7 @@ void factor_lu(Queue& queue, const Matrix& a, Data pivots, int* info, Index batc
       if (pivots.pointer == nullptr) return factor_in_order(a.rows, a.columns, all[at], a.column_stride);
       return LAPACK(getrf)(by_column, a.rows, a.columns, all[at], a.column_stride, order.data() + at * count);
     });
-    write_pivots(staging, pivots, order);
+    write_integers(staging, pivots, order);
   });
 }
 
@@ -60,7 +60,7 @@ void solve_lu(Queue& queue, int operation, const Matrix& a, Data pivots, const M
     const std::vector<T*> sides = staging.open<T>(inverts ? Use::Write : Use::Change, b, batch);
     std::vector<int> order(size * batch);
     for (Index at = 0; at < size * batch; ++at) order[at] = at % size + 1;
-    if (pivots.pointer != nullptr) order = read_pivots(staging, pivots, size * batch);
+    if (pivots.pointer != nullptr) order = read_integers(staging, pivots, size * batch);
     require(std::ranges::all_of(order, [&](int row) { return row >= 1 && row <= size; }),
             "a pivot lies outside its matrix. Pass those of the factorisation");
     for_each_with_info(staging, batch, info, [&](Index at) {

@@ -18,6 +18,10 @@ inline int lapack_info(int result) {
   return result;
 }
 
+inline void with_info(Staging& staging, int* info, int result) {
+  store_if_wanted(staging.open(Use::Write, info, 1), lapack_info(result));
+}
+
 // Calls body(index) for each matrix of a batch, on all threads, and stores what it returns in `info`.
 template <typename Body>
 void for_each_with_info(Staging& staging, Index batch, int* info, const Body& body) {
@@ -28,21 +32,21 @@ void for_each_with_info(Staging& staging, Index batch, int* info, const Body& bo
   });
 }
 
-inline std::vector<int> read_pivots(Staging& staging, Data pivots, Index count) {
-  if (pivots.type == Type::I32) {
-    const int* narrow = staging.open(Use::Read, pivots.as<int>(), count);
+inline std::vector<int> read_integers(Staging& staging, Data list, Index count) {
+  if (list.type == Type::I32) {
+    const int* narrow = staging.open(Use::Read, list.as<int>(), count);
     return {narrow, narrow + count};
   }
-  const int64_t* wide = staging.open(Use::Read, pivots.as<int64_t>(), count);
+  const int64_t* wide = staging.open(Use::Read, list.as<int64_t>(), count);
   return {wide, wide + count};
 }
 
-inline void write_pivots(Staging& staging, Data pivots, const std::vector<int>& values) {
+inline void write_integers(Staging& staging, Data list, const std::vector<int>& values) {
   const auto write = [&](auto* into) {
     std::ranges::copy(values, staging.open(Use::Write, into, std::ssize(values)));
   };
-  if (pivots.pointer != nullptr)
-    pivots.type == Type::I32 ? write(pivots.as<int>()) : write(pivots.as<int64_t>());
+  if (list.pointer != nullptr)
+    list.type == Type::I32 ? write(list.as<int>()) : write(list.as<int64_t>());
 }
 
 }  // namespace anywarp::maths

@@ -1,0 +1,114 @@
+#include "libs/cusparse/indexing.h"
+
+#include "support/bits.h"
+
+namespace anywarp::cusparse {
+namespace {
+
+template <typename Work>
+void step(Queue& queue, const char* stem, const Work& work) {
+  queue.launch({stem, Type::I64}, divide_up<Index>(work.count, 128), {128}, work);
+}
+
+// A matrix's entries in the order of their lines and places, or turned, of their places and lines.
+class Sorted {
+ public:
+  Sorted(Queue& queue, const Sparse& sparse, bool is_turned)
+      : count_(sparse.values.rows), memory_(queue, Type::I64, 4 * count_) {
+    if (static_cast<double>(sparse.lines) * static_cast<double>(sparse.length) > 0x1p62) unsupported("a sort of this size");
+    Index* const start = memory_.as<Index>();
+    work = {count_, sparse, {}, {}, start, start + count_, start + 2 * count_, start + 3 * count_, count_, is_turned};
+    step(queue, "make_keys", work);
+    for (Index run = 1; run < count_; run *= 2) {
+      work.sparse.length = run;
+      work.count = divide_up(count_, std::min<Index>(2 * run, serial_share));
+      step(queue, "merge_runs", work);
+      std::swap(work.keys, work.other_keys);
+      std::swap(work.order, work.other_order);
+    }
+  }
+
+  // Stores the indices of each entry. A compressed matrix's starts are left alone.
+  void store(Queue& queue, const Sparse& into) const {
+    step(queue, "split_keys", Indexing{.count = count_, .sparse = into, .keys = work.keys});
+  }
+
+  Indexing work;
+
+ private:
+  Index count_;
+  Temporary memory_;
+};
+
+}  // namespace
+
+void copy_indices(Queue& queue, Indices to, Indices from, Index count) {
+  require(count == 0 || to.data != nullptr, "an array of indices is null");
+  step(queue, "copy_indices", Indexing{.count = count, .from = from, .to = to});
+}
+
+void scan(Queue& queue, Indices to, Indices from, Index count) {
+  const Index shares = count / serial_share + 1;
+  Indexing work = {.count = shares, .from = from, .to = to, .size = count};
+  if (shares == 1) return step(queue, "scan_shares", work);
+  const Temporary sums(queue, Type::I64, shares + 1);
+  work.keys = sums.as<Index>();
+  step(queue, "sum_shares", work);
+  scan(queue, wide(work.keys), wide(work.keys), shares);
+  step(queue, "scan_shares", work);
+}
+
+void take(Queue& queue, void* to, Data from, const Index* order, Index count) {
+  step(queue, "take", Taking{count, from.pointer, to, order, static_cast<int>(facts(from.type).bytes)});
+}
+
+void give_count(Context handle, Queue& queue, int* result, const Index* count) {
+  if (result == nullptr) return;
+  if (handle->has_device_scalars) return copy_indices(queue, indices(result), wide(const_cast<Index*>(count)), 1);
+  *result = static_cast<int>(queue.read(count));
+}
+
+void identity(Context handle, Index count, int* permutation) {
+  Queue queue = handled(handle).queue();
+  require(count >= 0, "a size is negative");
+  copy_indices(queue, indices(permutation), {}, count);
+}
+
+void list_lines(Context handle, const int* starts, Index count, Index lines, int* result, int base) {
+  Queue queue = handled(handle).queue();
+  const Sparse sparse = make_sparse(Format::Csr, lines, 1, count, indices(starts, base), {}, {});
+  step(queue, "list_lines", Indexing{.count = count, .sparse = sparse, .to = indices(result, base)});
+}
+
+void find_starts(Context handle, const int* of_entries, Index count, Index lines, int* starts, int base) {
+  Queue queue = handled(handle).queue();
+  require(count >= 0 && lines >= 0 && starts != nullptr, "a size is negative, or the result null");
+  step(queue, "find_starts",
+       Indexing{.count = lines + 1, .sparse = {.length = 1}, .from = indices(of_entries, base), .to = indices(starts, base), .size = count});
+}
+
+void sort_entries(Context handle, const Sparse& sparse, int* permutation) {
+  Queue queue = handled(handle).queue();
+  // No base is given for a list of coordinates, so a place may be one past the last.
+  Sparse roomy = sparse;
+  ++roomy.length;
+  const Sorted sorted(queue, roomy, false);
+  sorted.store(queue, roomy);
+  if (permutation == nullptr) return;
+  take(queue, sorted.work.other_keys, permutation, sorted.work.order, sparse.values.rows);
+  queue.copy(permutation, sorted.work.other_keys, sparse.values.rows * sizeof(int));
+}
+
+void transpose(Context handle, Index m, Index n, Index count, const void* values, const int* starts, const int* places,
+               void* new_values, int* new_starts, int* new_places, cudaDataType type, int action, int base) {
+  Queue queue = handled(handle).queue();
+  const Sparse from = make_sparse(Format::Csr, m, n, count, indices(starts, base), indices(places, base), {values, type});
+  const Sparse to = make_sparse(Format::Csc, m, n, count, indices(&required(new_starts), base), indices(new_places, base), {});
+  const bool has_values = at_most(action, 1, "the action") == 1;
+  const Sorted sorted(queue, from, true);
+  sorted.store(queue, to);
+  step(queue, "find_starts", Indexing{.count = n + 1, .sparse = to, .from = wide(sorted.work.keys), .to = to.major, .size = count});
+  if (has_values) take(queue, new_values, {values, type}, sorted.work.order, count);
+}
+
+}  // namespace anywarp::cusparse
