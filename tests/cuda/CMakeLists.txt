@@ -3,9 +3,9 @@
 
 find_library(ANYWARP_CUDART_SHARED NAMES cudart libcudart.so.13 HINTS ${cuda_roots} PATH_SUFFIXES lib64 lib REQUIRED)
 
-function(anywarp_register_cuda_test test program device switches)
-  add_test(NAME ${test} COMMAND ${program} --gtest_brief=1)
-  set(environment "ANYWARP_DEVICE=${device}" "ANYWARP_CACHE=${PROJECT_BINARY_DIR}/tests/cache"
+function(anywarp_register_cuda_test test command device switches)
+  add_test(NAME ${test} COMMAND ${command})
+  set(environment "ANYWARP_DEVICE=${device}" "ANYWARP_CACHE=${PROJECT_BINARY_DIR}/tests/cache" GTEST_BRIEF=1
                   "ANYWARP_DEBUG=${switches}" "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/lib/anywarp")
   set_tests_properties(${test} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
   anywarp_test_on_lavapipe(${test})

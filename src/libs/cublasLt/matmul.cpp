@@ -141,7 +141,7 @@ void matmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t descriptor, const void
   std::optional<TemporaryMatrix> memory;
   const bool fits_d = all.d.type == all.sum && all.d.row_stride == 1 && (ignores_c || c != d);
   work.product = fits_d ? all.d : memory.emplace(queue, all.sum, all.d, all.batch).matrix;
-  const Scalar any = work.alphas.data != nullptr ? known(1) : with_changes(work.alpha, Scalar::Indicate);
+  const Scalar any = work.alphas.data != nullptr ? known(1) : indicator(work.alpha);
   multiply(queue, {any, all.a, all.b, {}, work.product, all.batch});
   if (all.is_simple) return combine(queue, {work.alpha, work.product, work.beta, all.c, all.d, all.batch});
   const bool is_in_columns = all.c.row_stride == 1 && all.d.row_stride == 1;

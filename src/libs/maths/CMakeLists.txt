@@ -46,6 +46,7 @@ endmacro()
 macro(replace_library name headers)
   set(folder "${PROJECT_SOURCE_DIR}/src/libs/${name}")
   add_maths_folder("${folder}")
+  list(APPEND names ${name})
   add_custom_command(
     OUTPUT ${name}_built.cpp ${name}_absent.cpp ${name}.md
     COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}" -DLIBRARY=${name} "-DHEADERS=${headers}"
@@ -92,6 +93,7 @@ set_source_files_properties("${PROJECT_SOURCE_DIR}/src/libs/curand/sobol.cpp" PR
 anywarp_embed_ptx(maths_modules.inc ${modules})
 target_sources(anywarp-maths PRIVATE maths_modules.inc)
 
+set(ANYWARP_MATHS_NAMES ${names} CACHE INTERNAL "The maths libraries that are replaced")
 list(JOIN sonames "," sonames)
 add_library(anywarp_maths_names INTERFACE)
 target_compile_definitions(anywarp_maths_names INTERFACE "ANYWARP_MATHS_LIBRARIES=${sonames}")

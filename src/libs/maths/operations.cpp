@@ -41,7 +41,7 @@ void multiply_apart(Queue& queue, const Product& work, Type type, Index parts,
   apart.parts = divide_up(work.a.columns, apart.part_depth);
   const TemporaryMatrix sums(queue, type, work.c, work.batch * apart.parts);
   apart.part_stride = work.c.rows * work.c.columns * work.batch;
-  apart.alpha.changes = Scalar::Indicate;
+  apart.alpha = indicator(work.alpha);
   apart.beta = {};
   apart.c = sums.matrix;
   multiply_into(apart);
@@ -182,7 +182,7 @@ void solve(Queue& queue, const Substitution& work, Index batch) {
   const bool is_indicator = (alpha.changes & Scalar::Indicate) != 0;
   if (!is_indicator && (alpha.pointer != nullptr || alpha.real != 1 || alpha.imaginary != 0))
     scale(queue, alpha, b, batch);
-  const Scalar any = is_indicator ? alpha : with_changes(alpha, Scalar::Indicate);
+  const Scalar any = indicator(alpha);
   const Index size = a.rows;
   if (size <= 64 || !is_full_triangle(a)) {
     const Dim3 block = b.columns == 1 ? Dim3{64} : Dim3{16, 8};

@@ -86,6 +86,12 @@ Scalar scalar_at(Data place, bool is_on_device) {
   return {.pointer = &required(place.as<char>()), .type = place.type};
 }
 
+Scalar indicator(Scalar scalar) {
+  if (scalar.pointer == nullptr) return known(is_known_zero(scalar) ? 0 : 1);
+  scalar.changes = Scalar::Indicate;
+  return scalar;
+}
+
 Scalar with_changes(Scalar scalar, unsigned changes) {
   scalar.changes ^= changes;
   return scalar;

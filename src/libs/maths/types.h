@@ -77,6 +77,8 @@ Scalar known(std::complex<double> value);
 // A value in the host's memory is read now.
 Scalar scalar_at(Data place, bool is_on_device);
 Scalar with_changes(Scalar scalar, unsigned changes);
+// Zero where the scalar is, and otherwise one.
+Scalar indicator(Scalar scalar);
 inline bool is_known_zero(const Scalar& scalar) {
   return scalar.pointer == nullptr && scalar.real == 0 && scalar.imaginary == 0;
 }

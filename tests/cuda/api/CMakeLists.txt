@@ -44,7 +44,7 @@ add_test(NAME cuda.exports
 
 set(derived "${PROJECT_BINARY_DIR}/src/driver/api")
 add_test(NAME cuda.coverage COMMAND "${CMAKE_COMMAND}" "-DPAGE=${PROJECT_SOURCE_DIR}/docs/driver-api.md"
-                                    "-DTABLES=${derived}/coverage.md" -P "${CMAKE_CURRENT_SOURCE_DIR}/Coverage.cmake")
+                                    "-DTABLES=${derived}/coverage.md" -P "${PROJECT_SOURCE_DIR}/tests/Coverage.cmake")
 
 find_program(ANYWARP_PYTHON python3 REQUIRED)
 add_test(NAME cuda.handles COMMAND "${ANYWARP_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/handles_test.py"

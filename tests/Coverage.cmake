@@ -1,9 +1,13 @@
-# Checks that PAGE ends with TABLES, or with UPDATE_DOCS=1 in the environment makes it so.
+# Checks that PAGE ends with the files TABLES, or with UPDATE_DOCS=1 in the environment makes it so.
 cmake_minimum_required(VERSION 3.25)
 
 file(READ "${PAGE}" page)
-file(READ "${TABLES}" tables)
-string(FIND "${page}" "## Absent\n" start)
+foreach(table IN LISTS TABLES)
+  file(READ "${table}" text)
+  string(JOIN "\n" tables ${tables} "${text}")
+endforeach()
+string(REGEX MATCH "^[^\n]*\n" heading "${tables}")
+string(FIND "${page}" "${heading}" start)
 string(SUBSTRING "${page}" 0 ${start} introduction)
 if(DEFINED ENV{UPDATE_DOCS})
   file(WRITE "${PAGE}" "${introduction}${tables}")
