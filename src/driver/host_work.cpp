@@ -4,7 +4,6 @@
 
 #include "driver/context.h"
 #include "driver/stream.h"
-#include "driver/transfer.h"
 #include "support/error.h"
 #include "support/os/faults.h"
 #include "support/thread_pool.h"
@@ -28,9 +27,9 @@ class StreamHost final : public Host {
   void copy(void* to, uint64_t to_pitch, const void* from, uint64_t from_pitch, uint64_t bytes,
             uint64_t rows) override {
     if (bytes == 0 || rows == 0) return;
-    const Place destination = {.base = reinterpret_cast<Address>(to), .pitch = to_pitch};
-    const Place source = {.base = reinterpret_cast<Address>(from), .pitch = from_pitch};
-    executor_.start(copies_.emplace_back(make_copy(destination, source, {bytes, rows})));
+    // The addresses are not looked up, since memory that is freed in a stream's order is unlisted at once.
+    const device::Copy slice = {reinterpret_cast<Address>(to), reinterpret_cast<Address>(from), bytes, rows, to_pitch, from_pitch};
+    executor_.start(copies_.emplace_back(operation::Copy{slice}));
   }
 
   void finish() override {

@@ -36,7 +36,8 @@ class Agreement(unittest.TestCase):
     def agree(self, function, *arrays, modules=(cp, np)):
         """`function` takes a module, CuPy's or its twin, and its arrays."""
         with self.subTest(line=function.__code__.co_firstlineno, shape=arrays[0].shape, type=arrays[0].dtype):
-            actual, expected = to_dense(function(modules[0], *map(to_device, arrays))), to_dense(function(modules[1], *arrays))
+            actual = to_dense(function(modules[0], *map(to_device, arrays)))
+            expected = to_dense(function(modules[1], *(each.astype(np.result_type(each.dtype, float)) for each in arrays)))
             tolerance = np.finfo(arrays[0].dtype).eps ** 0.7 * abs(expected).max()
             np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance)
 

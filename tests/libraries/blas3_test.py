@@ -7,7 +7,7 @@ import numpy as np
 from blas import INVALID, UNSUPPORTED, blas, device_scalars, factors, handle, run
 from support import BF16, C32, CODES, F16, F32, F64, LOWER, UPPER, C, Device, LibraryTest, N, Padded, Strided, T
 from support import assert_close, captured, dominant, exact, for_precisions, from_bf16, half, nans, numbers, only
-from support import operated, to_bf16, zeros
+from support import asked, made_by, operated, to_bf16, zeros
 
 LEFT, RIGHT = range(2)
 COMPUTE_16F, COMPUTE_32F, COMPUTE_64F, COMPUTE_32I = 64, 68, 70, 72
@@ -201,6 +201,17 @@ class Products(LibraryTest):
                 run(name, *arguments)
         with self.refused(UNSUPPORTED, "f16 and f32"):
             run("GemmEx", N, N, 2, 2, 2, nans(F32), x, 2, 2, x, 0, 2, nans(F32), x, 0, 2, COMPUTE_32F, -1)
+
+    @for_precisions()
+    def test_matrices_in_the_host_s_memory(self, p, dtype):
+        own, (a, b, c) = made_by(blas.XtCreate), (np.asfortranarray(numbers(dtype, 30, 20)) for _ in "abc")
+        blas.XtDeviceSelect(own, 1, [0])
+        blas.XtSetBlockDim(own, 64)
+        self.assertEqual(asked("i4", blas.XtGetBlockDim, own), 64)
+        expected = np.vstack([2 * product(operated(C, a), b) + c[:20], c[20:]])
+        blas[f"Xt{p}gemm"](own, C, N, 20, 20, 30, 2, a, 30, Device(b), 30, 1, c, 30)
+        assert_close(c, expected)
+        blas.XtDestroy(own)
 
     def test_a_graph_reads_its_scalars_when_it_runs(self):
         for workspace in None, zeros("u1", 1 << 20):

@@ -4,7 +4,8 @@ import itertools
 import unittest
 
 import numpy as np
-from support import CODES, F32, LOWER, UPPER, C, Device, Library, LibraryTest, N, Padded, T, asked, assert_close
+from support import random
+from support import CODES, F32, F64, LOWER, UPPER, C, Device, Library, LibraryTest, N, Padded, T, asked, assert_close
 from support import captured, dominant, exact, for_precisions, half, made_by, nans, numbers, only, operated, real, zeros
 
 solver = Library("cusolver", 12)
@@ -273,6 +274,67 @@ class Spectral(LibraryTest):
         self.assertTrue(np.isnan(w.get()).any() or info.get() > 0)
         solver.DnSgesvd(handle, *b"NN", 4, 4, Device(a), 4, w, None, 4, None, 4, *WORK, None, info)
         self.assertTrue(np.isnan(w.get()).any() or info.get() > 0)
+
+
+class SparseSystems(LibraryTest):
+    def setUp(self):
+        self.own, self.general = made_by(solver.SpCreate), made_by(Library("cusparse", 12).CreateMatDescr)
+        self.addCleanup(solver.SpDestroy, self.own)
+
+    def by_rows(self, a, place=np.array):
+        """The number of entries, the description, and the three arrays."""
+        rows, columns = np.nonzero(a)
+        arrays = a[rows, columns], np.searchsorted(rows, range(len(a) + 1)).astype("i4"), columns.astype("i4")
+        return len(rows), self.general, *map(place, arrays)
+
+    def chain(self, dtype, size):
+        """A tridiagonal matrix with its unknowns shuffled."""
+        upper, order = np.diag(numbers(dtype, size - 1), 1), random.permutation(size)
+        return (upper + adjoint(upper) + 4 * np.eye(size, dtype=dtype))[order][:, order]
+
+    @for_precisions()
+    def test_in_one_call(self, p, dtype):
+        for name in "qr", "qrHost", "luHost", "chol", "cholHost":
+            a, b, place = self.chain(dtype, 40), numbers(dtype, 40), np.array if "Host" in name else Device
+            a = a if "chol" in name else a[::-1].copy()
+            for is_singular in False, True:
+                a[:, 7] *= not is_singular
+                x, solve = place(nans(dtype, 40)), solver[f"Sp{p}csrlsv{name}"]
+                found = asked("i4", solve, self.own, 40, *self.by_rows(a, place), place(b), 1e-6, 1, x)
+                self.assertEqual(found >= 0, is_singular)
+                if not is_singular:
+                    assert_product(dtype, b, a, x if "Host" in name else x.get())
+
+    def test_in_steps(self):
+        for kind, side in itertools.product(("chol", "qr"), ("", "Host")):
+            a, b, place = self.chain(F64, 30), numbers(F64, 30), np.array if side else Device
+            sizes, info, x = [30] * (1 + (kind == "qr")), made_by(solver[f"SpCreateCsr{kind}Info{side}"]), place(nans(F64, 30))
+            count, general, *arrays = matrix = self.by_rows(a, place)
+            solver[f"SpXcsr{kind}Analysis{side}"](self.own, *sizes, count, general, *arrays[1:], info)
+            buffer = place(np.zeros(asked("u8", solver[f"SpDcsr{kind}BufferInfo{side}"], self.own, *sizes, *matrix, info, nans("u8")), "u1"))
+            if kind == "qr":
+                solver["SpDcsrqrSetup" + side](self.own, *sizes, *matrix, 0.5, info)
+                a -= np.eye(30) / 2
+            solver[f"SpDcsr{kind}Factor{side}"](self.own, *sizes, *((count, None, None) if kind == "qr" else matrix), info, buffer)
+            small = [asked("i4", solver[f"SpDcsr{kind}ZeroPivot{side}"], self.own, info, limit) for limit in (0.5, 9)]
+            self.assertEqual([each >= 0 for each in small], [False, True])
+            solver[f"SpDcsr{kind}Solve{side}"](self.own, *sizes, place(b), x, info, buffer)
+            assert_product(F64, b, a, x if side else x.get())
+            solver[f"SpDestroyCsr{kind}Info{side}"](info)
+
+    def test_orders(self):
+        for name in "symrcm", "symmdq", "symamd", "metisnd":
+            count, general, values, starts, columns = self.by_rows(a := self.chain(F64, 50))
+            order, moved = nans("i4", 50), np.arange(count, dtype="i4")
+            solver[f"SpXcsr{name}Host"](self.own, 50, count, general, starts, columns, *[None] * (name == "metisnd"), order)
+            ordered = a[order][:, order]
+            self.assertLess(np.count_nonzero(np.linalg.cholesky(ordered)), 110 if name == "symrcm" else 150)
+            solver.SpXcsrpermHost(self.own, 50, 50, count, general, starts, columns, order, order, moved, np.zeros(9999))
+            for actual, expected in zip((values[moved], starts, columns), self.by_rows(ordered)[2:], strict=True):
+                np.testing.assert_array_equal(actual, expected)
+        for matrix in a, np.tril(a):
+            count, general, _, starts, columns = self.by_rows(matrix)
+            self.assertEqual(asked("i4", solver.SpXcsrissymHost, self.own, 50, count, general, starts, starts[1:], columns), matrix is a)
 
 
 class Handle(LibraryTest):

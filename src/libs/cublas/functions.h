@@ -2,6 +2,7 @@
 
 // What the rows of functions.txt may use.
 
+#include <cublasXt.h>
 #include <cublas_v2.h>
 
 #include "libs/cublas/batched.h"

@@ -14,6 +14,11 @@ struct cublasContext : anywarp::maths::Handle {
   int emulation_strategy = 0;
 };
 
+// It uses the current device alone, and takes matrices whole.
+struct cublasXtContext : cublasContext {
+  int block = 1024;
+};
+
 namespace anywarp::cublas {
 
 using namespace maths;

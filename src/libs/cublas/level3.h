@@ -13,6 +13,10 @@ inline void gemm(Blas handle, int transa, int transb, Index m, Index n, Index k,
   gemm(handle, transa, transb, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, batch);
 }
 
+// For matrices in any memory. It waits for the result.
+void gemm_anywhere(Blas handle, int transa, int transb, Index m, Index n, Index k, Data alpha, Data a, Index lda, Data b,
+                   Index ldb, Data beta, Data c, Index ldc);
+
 // The type of alpha and beta, for a cublasComputeType_t. Throws if it does not go with c.
 Type scale_type(int compute_type, Type c);
 // Throws unless the manual lists a product of these types.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <map>
 
 #include "libs/maths/kernels/elementary.h"
@@ -19,38 +20,28 @@ Complex<double> root(Index k, Index n) {
   return conjugate_if(true, turned(static_cast<double>(k % n) / static_cast<double>(n)));
 }
 
-// The fewest radices whose product is `length`, which has no larger prime, and of those the most even.
-std::vector<int> unrolled_radices(Index length, std::map<Index, std::vector<int>>& known) {
-  if (length == 1) return {};
-  std::vector<int>& best = known[length];
-  const auto cost = [](const std::vector<int>& list) {
-    return std::pair(list.size(), std::ranges::max(list));
-  };
-  for (int radix = best.empty() ? largest_unrolled_radix : 0; radix >= 2; --radix) {
-    if (length % radix != 0) continue;
-    std::vector<int> list = unrolled_radices(length / radix, known);
-    list.push_back(radix);
-    if (best.empty() || cost(list) < cost(best)) best = list;
+struct Route {
+  double cost = INFINITY;  // For each element, in about the time of a pass that only copies.
+  std::vector<int> radices;
+};
+
+// The cheapest passes, or none if the length has a large prime. Adjacent threads share a vector of about 8 lanes,
+// so the order matters: a run or a span that does not fill vectors wastes them.
+const Route& route_for(Index length, Index run, std::map<Index, Route>& known) {
+  const auto [found, is_new] = known.try_emplace(length);
+  Route& best = found->second;
+  if (length == 1) best.cost = 0;
+  for (int radix = 2; is_new && radix <= std::min(length, largest_radix); ++radix) {
+    if (length % radix != 0 || (radix > largest_unrolled_radix && radix % 2 == 0)) continue;
+    const Route& rest = route_for(length / radix, run * radix, known);
+    const auto width = static_cast<double>(run == 1 ? length / radix : run);
+    const double waste = std::fmod(width, 8) == 0 ? 1 : std::min(3.0, (8 * std::ceil(width / 8) + 4) / width);
+    const double own = waste * (radix > largest_unrolled_radix ? radix / 3.0 : 1 + radix / 12.0);
+    if (own + rest.cost >= best.cost) continue;
+    best = {own + rest.cost, {radix}};
+    best.radices.insert(best.radices.end(), rest.radices.begin(), rest.radices.end());
   }
   return best;
-}
-
-// Empty if the length has a large prime. Even radices lead, so that later passes have runs that fill vectors.
-std::vector<int> radices_of(Index length) {
-  std::vector<int> primes;
-  Index smooth = 1;
-  for (int prime = 2; prime <= largest_radix; ++prime) {
-    for (; length % prime == 0; length /= prime) {
-      if (prime > largest_unrolled_radix) primes.push_back(prime);
-      if (prime <= largest_unrolled_radix) smooth *= prime;
-    }
-  }
-  if (length != 1) return {};
-  std::map<Index, std::vector<int>> known;
-  std::vector<int> radices = unrolled_radices(smooth, known);
-  std::ranges::sort(radices, std::greater{}, [](int radix) { return std::pair(radix & -radix, radix); });
-  radices.insert(radices.end(), primes.begin(), primes.end());
-  return radices;
 }
 
 // The least length from `least` on that is a power of two times 1, 3, 5, 9 or 15.
@@ -61,12 +52,16 @@ Index quick_length(Index least) {
   return best;
 }
 
-// The widest block that wastes few threads.
-Dim3 block_for(Index width) {
-  uint32_t x = 64;
+// Gives the pass its tile, and returns its block. A processor's threads loop, which saves working out their
+// places again. A GPU wants many threads instead, in the widest block that wastes few.
+Dim3 cut(Pass& pass, Index width, bool is_on_host) {
+  uint32_t x = is_on_host ? 16 : 64;
   while (x > 8 && align_up<Index>(width, x) > width + width / 8) x /= 2;
   x = std::min<uint64_t>(x, std::bit_ceil<uint64_t>(width));
-  return {x, 128 / x};
+  const Dim3 block = {x, (is_on_host ? 16 : 128) / x};
+  pass.tile_width = is_on_host ? std::min<Index>(align_up<Index>(width, x), 256) : x;
+  pass.tile_height = is_on_host ? align_up(256 / pass.tile_width, block.y) : block.y;
+  return block;
 }
 
 }  // namespace
@@ -87,7 +82,8 @@ void* Pipeline::table(Index count, const Value& value) {
 
 void Pipeline::add_axis(Index count, Index length, Index run, bool is_reversed) {
   largest_ = std::max(largest_, count * length * run);
-  const std::vector<int> radices = radices_of(length);
+  std::map<Index, Route> known;
+  const std::vector<int>& radices = route_for(length, run, known).radices;
   if (radices.empty() && length > 1) return add_convolution(count, length, run);
   for (const int radix : radices) {
     const Index span = length / radix;
@@ -184,10 +180,10 @@ void Pipeline::launch(Queue& queue, Step step, const void* from, void* to, Index
     const Index width = is_first ? pass->span : pass->run;
     const Index height = pass->count * (is_first ? 1 : pass->span);
     if (height > INT32_MAX) unsupported("a transform of this size");
-    const Dim3 block = block_for(width);
+    const Dim3 block = cut(*pass, width, queue.shares_host_memory());
     const int radix = pass->radix > largest_unrolled_radix ? 0 : pass->radix;
     queue.launch({(is_first ? "first_pass_" : "later_pass_") + std::to_string(radix), precision_},
-                 divide_up<Index>(width, block.x) * divide_up<Index>(height, block.y), block, *pass);
+                 divide_up<Index>(width, pass->tile_width) * divide_up<Index>(height, pass->tile_height), block, *pass);
   } else if (auto* halving = std::get_if<Halving>(&step)) {
     halving->count *= batch;
     queue.for_elements({"halve", precision_}, halving->half, halving->count, 1, *halving);

@@ -27,7 +27,7 @@ using Solver = cusolverDnContext*;
 // Answers any _bufferSize function. The size is its last int*, or else each size_t*. It is not zero, since programs
 // allocate it and take a null pointer for a failure.
 template <typename... Arguments>
-void least_workspace(Solver handle, Arguments... arguments) {
+void least_workspace(Handle* handle, Arguments... arguments) {
   handled(handle);
   int* count = nullptr;
   const auto take = [&]<typename T>(T argument) {

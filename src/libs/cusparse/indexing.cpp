@@ -40,7 +40,33 @@ class Sorted {
   Temporary memory_;
 };
 
+std::vector<Index> fetch(Queue& queue, const Indices& from, Index count) {
+  require(count == 0 || from.data != nullptr, "an array of indices is null");
+  std::vector<Index> values(count);
+  std::vector<int> narrow(from.is_wide ? 0 : count);
+  queue.read(from.is_wide ? static_cast<void*>(values.data()) : narrow.data(), from.data, count * (from.is_wide ? 8 : 4));
+  std::ranges::copy(narrow, values.begin());
+  for (Index& value : values) value -= from.base;
+  return values;
+}
+
 }  // namespace
+
+Positions read_positions(Queue& queue, const Sparse& sparse) {
+  const Index count = sparse.values.rows;
+  std::vector<Index> places = fetch(queue, sparse.minor, count);
+  std::vector<Index> lines = fetch(queue, sparse.major, count == 0 ? 0 : sparse.is_compressed ? sparse.lines + 1 : count);
+  if (sparse.is_compressed && count > 0) {
+    const std::vector<Index> starts = std::exchange(lines, std::vector<Index>(count));
+    require(starts.front() == 0 && starts.back() == count && std::ranges::is_sorted(starts),
+            "the matrix's offsets must rise from its base to its number of entries");
+    for (Index line = 0; line < sparse.lines; ++line) std::fill(&lines[0] + starts[line], &lines[0] + starts[line + 1], line);
+  }
+  const auto is_inside = [&](Index index) { return index >= 0 && index < sparse.lines; };
+  require(std::ranges::all_of(lines, is_inside) && std::ranges::all_of(places, is_inside), "an index lies outside the matrix");
+  if (sparse.is_transposed) lines.swap(places);
+  return {std::move(lines), std::move(places)};
+}
 
 void copy_indices(Queue& queue, Indices to, Indices from, Index count) {
   require(count == 0 || to.data != nullptr, "an array of indices is null");

@@ -6,6 +6,14 @@
 
 namespace anywarp::cusparse {
 
+struct Positions {
+  std::vector<Index> rows;
+  std::vector<Index> columns;
+};
+
+// Of each entry of a square matrix, checked, and counting from 0. It waits.
+Positions read_positions(Queue& queue, const Sparse& sparse);
+
 // Without a source, the identity.
 void copy_indices(Queue& queue, Indices to, Indices from, Index count);
 // Stores what precedes each of `count` numbers, and then their total.

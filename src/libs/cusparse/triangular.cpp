@@ -13,15 +13,6 @@ constexpr Index block_threads = 64;
 constexpr Index wide_level = 1024;
 constexpr Index most_levels_a_launch = 4096;
 
-std::vector<Index> fetch(Queue& queue, const Indices& from, Index count) {
-  std::vector<Index> values(count);
-  const Temporary copy(queue, Type::I64, count);
-  require(count == 0 || from.data != nullptr, "an array of indices is null");
-  copy_indices(queue, wide(copy.as<Index>()), from, count);
-  queue.read(values.data(), copy.as<Index>(), count * sizeof(Index));
-  return values;
-}
-
 // Items in the order of their groups, which are numbered from 0.
 struct Grouped {
   Grouped(const std::vector<Index>& group_of, Index groups) : starts(groups + 1), items(group_of.size()) {
@@ -36,23 +27,6 @@ struct Grouped {
   std::vector<Index> items;
 };
 
-// Each entry's row and column.
-std::pair<std::vector<Index>, std::vector<Index>> fetch_positions(Queue& queue, const Sparse& sparse) {
-  const Index count = sparse.values.rows;
-  std::vector<Index> places = fetch(queue, sparse.minor, count);
-  std::vector<Index> lines = fetch(queue, sparse.major, count == 0 ? 0 : sparse.is_compressed ? sparse.lines + 1 : count);
-  if (sparse.is_compressed && count > 0) {
-    const std::vector<Index> starts = std::exchange(lines, std::vector<Index>(count));
-    require(starts.front() == 0 && starts.back() == count && std::ranges::is_sorted(starts),
-            "the matrix's offsets must rise from its base to its number of entries");
-    for (Index line = 0; line < sparse.lines; ++line) std::fill(&lines[0] + starts[line], &lines[0] + starts[line + 1], line);
-  }
-  const auto is_inside = [&](Index index) { return index >= 0 && index < sparse.lines; };
-  require(std::ranges::all_of(lines, is_inside) && std::ranges::all_of(places, is_inside), "an index lies outside the matrix");
-  if (sparse.is_transposed) lines.swap(places);
-  return {std::move(lines), std::move(places)};
-}
-
 }  // namespace
 
 void Triangle::analyse(Context handle, int operation, SparseIn a, cudaDataType compute_type) {
@@ -62,7 +36,7 @@ void Triangle::analyse(Context handle, int operation, SparseIn a, cudaDataType c
   if (full_precision(to_type(compute_type)) != sparse.values.type) unsupported("this mixture of types");
   const bool is_lower = (a->fill_mode == 0) == (operation == 0);
   const Index size = sparse.lines;
-  const auto [rows, columns] = fetch_positions(queue, sparse);
+  const auto [rows, columns] = read_positions(queue, sparse);
   const Grouped by_row(rows, size);
   const auto is_beside = [&](Index entry) { return is_lower ? columns[entry] < rows[entry] : columns[entry] > rows[entry]; };
 

@@ -6,6 +6,8 @@ find_path(maths_INCLUDE_DIR cublas_api.h HINTS ${roots} PATH_SUFFIXES include RE
 find_path(openblas_INCLUDE_DIR lapacke.h HINTS ${roots} PATH_SUFFIXES include REQUIRED)
 find_library(openblas_LIBRARY libopenblas.a HINTS ${roots} PATH_SUFFIXES lib REQUIRED)
 
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+
 add_library(maths_headers INTERFACE)
 target_include_directories(maths_headers SYSTEM INTERFACE "${maths_INCLUDE_DIR}" "${cuda_headers_INCLUDE_DIR}")
 target_compile_definitions(maths_headers INTERFACE DISABLE_CUSPARSE_DEPRECATED DISABLE_CUSOLVER_DEPRECATED)
@@ -14,8 +16,9 @@ add_library(anywarp-maths SHARED)
 set_target_properties(anywarp-maths PROPERTIES CXX_VISIBILITY_PRESET default)
 target_include_directories(anywarp-maths PUBLIC "${PROJECT_SOURCE_DIR}/src" PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(anywarp-maths SYSTEM PRIVATE "${openblas_INCLUDE_DIR}")
-target_compile_definitions(anywarp-maths PRIVATE ANYWARP_VERSION="${PROJECT_VERSION}")
-target_link_libraries(anywarp-maths PUBLIC maths_headers fmt::fmt PRIVATE cuda anywarp_support "${openblas_LIBRARY}")
+target_compile_definitions(anywarp-maths PRIVATE ANYWARP_VERSION="${PROJECT_VERSION}" EIGEN_MPL2_ONLY)
+target_link_libraries(anywarp-maths PUBLIC maths_headers fmt::fmt
+                      PRIVATE cuda anywarp_support Eigen3::Eigen "${openblas_LIBRARY}")
 # Nothing of OpenBLAS is visible, so it cannot clash with a program's own copy.
 file(CONFIGURE OUTPUT maths.map CONTENT "{ global: _ZN7anywarp*; _ZNK7anywarp*; local: *; };\n")
 target_link_options(anywarp-maths PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/maths.map"

@@ -25,15 +25,6 @@ constexpr auto for_precision(Functions... functions) {
   return std::get<(is_real<T> ? 0 : 2) + (sizeof(RealOf<T>) == 8 ? 1 : 0)>(std::tuple(functions...));
 }
 
-template <typename T>
-T narrowed(std::complex<double> value) {
-  if constexpr (is_real<T>) {
-    return static_cast<T>(value.real());
-  } else {
-    return T(value);
-  }
-}
-
 // BLAS takes real factors by value, and complex ones by address.
 template <typename T>
 auto factor(const T& value) {

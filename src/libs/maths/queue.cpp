@@ -92,7 +92,8 @@ class Shared {
 
 int enter_context(int device) {
   table();
-  check(cuInit(0));
+  static const CUresult initialized = cuInit(0);
+  check(initialized);
   CUcontext context = nullptr;
   check(cuCtxGetCurrent(&context));
   if (context != nullptr) {

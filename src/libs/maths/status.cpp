@@ -3,6 +3,7 @@
 #include <cuda.h>
 
 #include <algorithm>
+#include <atomic>
 #include <stdexcept>
 
 #include "support/log.h"
@@ -50,7 +51,9 @@ int report(const char* function, const Statuses& statuses) noexcept {
 }
 
 int report_absent(const char* function, const Statuses& statuses) noexcept {
-  log(LogLevel::Error, "{} is not built. docs/library-api.md lists the functions that are.", function);
+  // Some programs try such a function before every call, and fall back to another.
+  static std::atomic<const char*> last = nullptr;
+  log(last.exchange(function) == function ? LogLevel::Info : LogLevel::Error, "{} is not built. docs/library-api.md lists the functions that are.", function);
   return statuses.not_supported;
 }
 

@@ -63,13 +63,7 @@ std::complex<double> read_value(Data place) {
 }
 
 void write_value(Data place, std::complex<double> value) {
-  with_precision(place.type, [&]<typename T>(T) {
-    if constexpr (std::is_floating_point_v<T>) {
-      required(place.as<T>()) = static_cast<T>(value.real());
-    } else {
-      required(place.as<T>()) = T(value);
-    }
-  });
+  with_precision(place.type, [&]<typename T>(T) { required(place.as<T>()) = narrowed<T>(value); });
 }
 
 Scalar known(std::complex<double> value) {

@@ -83,6 +83,15 @@ inline bool is_known_zero(const Scalar& scalar) {
   return scalar.pointer == nullptr && scalar.real == 0 && scalar.imaginary == 0;
 }
 
+template <typename T>
+T narrowed(std::complex<double> value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return static_cast<T>(value.real());
+  } else {
+    return T(value);
+  }
+}
+
 // Calls visit(T{}) with float, double, or std::complex of either.
 template <typename Visit>
 void with_precision(Type type, const Visit& visit) {

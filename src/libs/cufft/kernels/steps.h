@@ -24,6 +24,9 @@ struct Pass {
   Index span;
   Index run;
   int radix;
+  // How many butterflies a block takes, along the direction of adjacent threads and across it.
+  unsigned tile_width;
+  unsigned tile_height;
 };
 
 // A real transform of even length is a complex one of `half` that length. This turns each of `count` such

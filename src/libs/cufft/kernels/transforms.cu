@@ -81,50 +81,65 @@ SHARED void transform(Complex<T> (&x)[n]) {
   }
 }
 
-// Threads run along the run, or in a first pass, which has none, along the span. A radix of 0 is any.
+// The inputs lie `stride` apart and the outputs `run`, and their factors `span`. A radix of 0 is any.
+template <typename T, int fixed_radix>
+SHARED void butterfly(const Pass& work, const Complex<T>* from, Index stride, Complex<T>* to, Index run, Index p) {
+  const int radix = fixed_radix != 0 ? fixed_radix : work.radix;
+  const auto* factors = static_cast<const Complex<T>*>(work.buffers.factors);
+  const auto turn = [&](int k, Complex<T> value) {
+    return value * conjugate_if(work.buffers.is_backward, factors[(k - 1) * work.span + p]);
+  };
+  // A backward transform is a forward one of the inputs in reverse, but for the first.
+  const Complex<T>* const origin = from + (work.buffers.is_backward ? radix * stride : 0);
+  const Index step = work.buffers.is_backward ? -stride : stride;
+
+  if constexpr (fixed_radix != 0) {
+    Complex<T> values[fixed_radix] = {*from};
+    unroll<fixed_radix, 1>([&](auto j) { values[j] = origin[j * step]; });
+    transform(values);
+    if (work.span > 1) unroll<fixed_radix, 1>([&](auto k) { values[k] = turn(k, values[k]); });
+    unroll<fixed_radix>([&](auto k) { to[k * run] = values[k]; });
+  } else {
+    const Complex<T>* roots = factors + (radix - 1) * work.span;
+#pragma nounroll
+    for (int k = 0; 2 * k < radix; ++k) {
+      Complex<T> even = *from, odd{};
+#pragma nounroll
+      for (int j = 1, root = k; 2 * j < radix; ++j, root += root + k < radix ? k : k - radix) {
+        const Complex<T> near = origin[j * step];
+        const Complex<T> far = origin[(radix - j) * step];
+        even = even + (near + far) * roots[root].real;
+        odd = odd + (near - far) * roots[root].imaginary;
+      }
+      to[k * run] = k == 0 ? even : turn(k, even - rotated<1, 4>(odd));
+      if (k != 0) to[(radix - k) * run] = turn(radix - k, even + rotated<1, 4>(odd));
+    }
+  }
+}
+
+// Adjacent threads run along the run, or in a first pass, which has none, along the span.
 template <typename T, int fixed_radix, bool is_first>
 SHARED void pass(const Pass& work) {
   const int radix = fixed_radix != 0 ? fixed_radix : work.radix;
   const Index run = is_first ? 1 : work.run;
   const Index width = is_first ? work.span : run;
+  const auto height = static_cast<unsigned>(is_first ? work.count : work.count * work.span);
   Place place;
-  const Index x = place.tile(width, threads_x()) + thread_x();
-  const unsigned y = place.rest * threads_y() + thread_y();
-  const Index array = is_first ? y : y / static_cast<unsigned>(work.span);
-  if (x >= width || array >= work.count) return;
-  const Index p = is_first ? x : y - array * work.span;
-  const Index start = array * radix * work.span * run + (is_first ? 0 : x);
-  const auto* from = static_cast<const Complex<T>*>(work.buffers.from) + start + p * run;
-  auto* to = static_cast<Complex<T>*>(work.buffers.to) + start + p * radix * run;
-  const auto* factors = static_cast<const Complex<T>*>(work.buffers.factors);
-  const T sign = work.buffers.is_backward ? -1 : 1;
-  const auto read = [&](int j) {
-    const Complex<T> value = from[j * work.span * run];
-    return Complex<T>{value.real, sign * value.imaginary};
-  };
-  const auto write = [&](int k, Complex<T> value) {
-    if (k != 0) value = value * factors[(k - 1) * work.span + p];
-    to[k * run] = {value.real, sign * value.imaginary};
-  };
-
-  if constexpr (fixed_radix != 0) {
-    Complex<T> values[fixed_radix];
-    unroll<fixed_radix>([&](auto j) { values[j] = read(j); });
-    transform(values);
-    unroll<fixed_radix>([&](auto k) { write(k, values[k]); });
-  } else {
-    const Complex<T>* roots = factors + (radix - 1) * work.span;
+  const Index left = place.tile(width, work.tile_width);
+  const Index right = least<Index>(left + work.tile_width, width);
+  const unsigned top = place.rest * work.tile_height;
 #pragma nounroll
-    for (int k = 0; 2 * k < radix; ++k) {
-      Complex<T> even{}, odd{};
+  for (unsigned y = top + thread_y(); y < least(top + work.tile_height, height); y += threads_y()) {
+    const Index array = is_first ? y : y / static_cast<unsigned>(work.span);
+    const Index line = is_first ? 0 : y - array * work.span;
+    const Index start = array * radix * work.span * run;
+    const auto* from = static_cast<const Complex<T>*>(work.buffers.from) + start + line * run;
+    auto* to = static_cast<Complex<T>*>(work.buffers.to) + start + line * radix * run;
 #pragma nounroll
-      for (int j = 0, turn = 0; j < radix; ++j, turn += turn + k < radix ? k : k - radix) {
-        const Complex<T> value = read(j);
-        even = even + value * roots[turn].real;
-        odd = odd + value * roots[turn].imaginary;
-      }
-      write(k, even - rotated<1, 4>(odd));
-      if (k != 0) write(radix - k, even + rotated<1, 4>(odd));
+    for (Index first = left; first < right; first += threads_x()) {
+      const Index x = first + thread_x();
+      if (x < right)
+        butterfly<T, fixed_radix>(work, from + x, work.span * run, to + x * (is_first ? radix : 1), run, is_first ? x : line);
     }
   }
 }
