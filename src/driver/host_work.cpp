@@ -28,7 +28,8 @@ class StreamHost final : public Host {
             uint64_t rows) override {
     if (bytes == 0 || rows == 0) return;
     // The addresses are not looked up, since memory that is freed in a stream's order is unlisted at once.
-    const device::Copy slice = {reinterpret_cast<Address>(to), reinterpret_cast<Address>(from), bytes, rows, to_pitch, from_pitch};
+    const device::Copy slice = {
+        reinterpret_cast<Address>(to), reinterpret_cast<Address>(from), bytes, rows, to_pitch, from_pitch};
     executor_.start(copies_.emplace_back(operation::Copy{slice}));
   }
 

@@ -1,5 +1,5 @@
-// NVIDIA's device API, whose results the host API must give. Thread t stores `count` values of its sequence, one
-// after another.
+// NVIDIA's device API, whose results the host API must give. Thread t stores `count` values of its sequence,
+// one after another.
 
 #include <curand_kernel.h>
 
@@ -30,8 +30,10 @@ extern "C" __global__ void sobol(unsigned* vectors, int kind, void* out, int cou
   draw(state, kind, out, count);
 }
 
-extern "C" __global__ void discrete(curandDiscreteDistribution_t distribution, int, unsigned* out, int count) {
+extern "C" __global__ void discrete(curandDiscreteDistribution_t distribution, int, unsigned* out,
+                                    int count) {
   curandStatePhilox4_32_10 state;
   curand_init(1, threadIdx.x, 0, &state);
-  for (int index = 0; index < count; ++index) out[threadIdx.x * count + index] = curand_discrete(&state, distribution);
+  for (int index = 0; index < count; ++index)
+    out[threadIdx.x * count + index] = curand_discrete(&state, distribution);
 }

@@ -19,7 +19,8 @@ Type arithmetic_of(Type x, Type y, std::initializer_list<Type> scalars = {}) {
 void reduce(const char* stem, Blas handle, const Matrix& x, const Matrix& y, Data result) {
   Queue queue = handled(handle).queue();
   const bool is_position = result.type == Type::I32 || result.type == Type::I64;
-  const Kernel kernel = {stem, arithmetic_of(x.type, y.type, {is_position ? x.type : result.type})};
+  const Kernel kernel =
+      kernel_for(stem, arithmetic_of(x.type, y.type, {is_position ? x.type : result.type}), {x.type});
   const size_t bytes = facts(result.type).bytes;
   required(result.as<char>());
   if (x.rows == 0) {
@@ -52,7 +53,9 @@ void rotate(Blas handle, Index n, Data x, Index incx, Data y, Index incy, Rotati
   work.x = vector(x, n, incx);
   work.y = vector(y, n, incy);
   const char* stem = incx == 1 && incy == 1 ? "rotate_columns" : "rotate_plain";
-  queue.for_elements({stem, arithmetic_of(x.type, y.type, {scalars})}, n, 1, 1, work);
+  queue.for_elements(
+      kernel_for(stem, arithmetic_of(x.type, y.type, {scalars}), {x.type, work.h[0].type, work.h[1].type}), n,
+      1, 1, work);
 }
 
 // Calls work(T{}, open), where open(data, count) gives the host a pointer to scalars: now if they are the

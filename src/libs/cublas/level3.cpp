@@ -63,15 +63,17 @@ void gemm(Blas handle, int transa, int transb, Index m, Index n, Index k, Data a
            beta, by_columns(c, m, n, ldc, stride_c), batch);
 }
 
-void gemm_anywhere(Blas handle, int transa, int transb, Index m, Index n, Index k, Data alpha, Data a, Index lda, Data b,
-                   Index ldb, Data beta, Data c, Index ldc) {
+void gemm_anywhere(Blas handle, int transa, int transb, Index m, Index n, Index k, Data alpha, Data a,
+                   Index lda, Data b, Index ldb, Data beta, Data c, Index ldc) {
   Queue queue = handled(handle).queue();
   const auto stored = [](int operation, Data data, Index rows, Index columns, Index leading) {
     return operated(operation, operand(operation, data, rows, columns, leading));
   };
-  const std::array given = {stored(transa, a, m, k, lda), stored(transb, b, k, n, ldb), by_columns(c, m, n, ldc)};
+  const std::array given = {stored(transa, a, m, k, lda), stored(transb, b, k, n, ldb),
+                            by_columns(c, m, n, ldc)};
   const auto copy = [&](const Matrix& from, const Matrix& to) {
-    transfer_matrix(from.rows, from.columns, facts(c.type).bytes, from.data, from.column_stride, to.data, to.column_stride);
+    transfer_matrix(from.rows, from.columns, facts(c.type).bytes, from.data, from.column_stride, to.data,
+                    to.column_stride);
   };
   const TemporaryMatrix left(queue, c.type, given[0]);
   const TemporaryMatrix right(queue, c.type, given[1]);

@@ -14,8 +14,8 @@ inline void gemm(Blas handle, int transa, int transb, Index m, Index n, Index k,
 }
 
 // For matrices in any memory. It waits for the result.
-void gemm_anywhere(Blas handle, int transa, int transb, Index m, Index n, Index k, Data alpha, Data a, Index lda, Data b,
-                   Index ldb, Data beta, Data c, Index ldc);
+void gemm_anywhere(Blas handle, int transa, int transb, Index m, Index n, Index k, Data alpha, Data a,
+                   Index lda, Data b, Index ldb, Data beta, Data c, Index ldc);
 
 // The type of alpha and beta, for a cublasComputeType_t. Throws if it does not go with c.
 Type scale_type(int compute_type, Type c);

@@ -145,8 +145,14 @@ void matmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t descriptor, const void
   multiply(queue, {any, all.a, all.b, {}, work.product, all.batch});
   if (all.is_simple) return combine(queue, {work.alpha, work.product, work.beta, all.c, all.d, all.batch});
   const bool is_in_columns = all.c.row_stride == 1 && all.d.row_stride == 1;
-  queue.for_elements({is_in_columns ? "epilogue_columns" : "epilogue_plain", facts(all.scale).arithmetic},
-                     all.d.rows, all.d.columns, all.batch, work);
+  const auto type_if_given = [](const Matrix& matrix) {
+    return matrix.data != nullptr ? matrix.type : Type::None;
+  };
+  queue.for_elements(
+      kernel_for(is_in_columns ? "epilogue_columns" : "epilogue_plain", facts(all.scale).arithmetic,
+                 {all.scale, all.sum, all.c.type, all.d.type, type_if_given(work.bias),
+                  type_if_given(work.auxiliary)}),
+      all.d.rows, all.d.columns, all.batch, work);
 
   // A bias's gradient is the sum of a matrix's columns.
   if ((operation.epilogue & (sums_result | CUBLASLT_EPILOGUE_BGRADA | CUBLASLT_EPILOGUE_BGRADB)) == 0) return;

@@ -25,8 +25,8 @@ struct Route {
   std::vector<int> radices;
 };
 
-// The cheapest passes, or none if the length has a large prime. Adjacent threads share a vector of about 8 lanes,
-// so the order matters: a run or a span that does not fill vectors wastes them.
+// The cheapest passes, or none if the length has a large prime. Adjacent threads share a vector of about 8
+// lanes, so the order matters: a run or a span that does not fill vectors wastes them.
 const Route& route_for(Index length, Index run, std::map<Index, Route>& known) {
   const auto [found, is_new] = known.try_emplace(length);
   Route& best = found->second;
@@ -183,7 +183,8 @@ void Pipeline::launch(Queue& queue, Step step, const void* from, void* to, Index
     const Dim3 block = cut(*pass, width, queue.shares_host_memory());
     const int radix = pass->radix > largest_unrolled_radix ? 0 : pass->radix;
     queue.launch({(is_first ? "first_pass_" : "later_pass_") + std::to_string(radix), precision_},
-                 divide_up<Index>(width, pass->tile_width) * divide_up<Index>(height, pass->tile_height), block, *pass);
+                 divide_up<Index>(width, pass->tile_width) * divide_up<Index>(height, pass->tile_height),
+                 block, *pass);
   } else if (auto* halving = std::get_if<Halving>(&step)) {
     halving->count *= batch;
     queue.for_elements({"halve", precision_}, halving->half, halving->count, 1, *halving);

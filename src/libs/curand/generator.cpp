@@ -242,7 +242,8 @@ template <typename T>
 void Generator::normal(bool is_logarithm, T* values, Index count, T mean, T deviation) {
   // Pairs need an even count. NVIDIA's library insists only where its sequences take turns by items.
   const bool takes_pairs = type_ == CURAND_RNG_PSEUDO_XORWOW || type_ == CURAND_RNG_PSEUDO_MRG32K3A;
-  const Index single = is_quasi() ? count : takes_pairs ? 0 : count % 2;
+  const bool takes_quantiles = is_quasi() || (type_ == CURAND_RNG_PSEUDO_MTGP32 && sizeof(T) == 4);
+  const Index single = takes_quantiles ? count : takes_pairs ? 0 : count % 2;
   draw(values, count, sizeof(T), takes_pairs ? 2 : 1);
   Shaping<T> work = {values, (count - single) / 2, {}, is_logarithm, mean, deviation};
   shape_all<Distribution::Normal>(work);

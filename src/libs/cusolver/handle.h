@@ -24,8 +24,8 @@ namespace anywarp::cusolver {
 using namespace maths;
 using Solver = cusolverDnContext*;
 
-// Answers any _bufferSize function. The size is its last int*, or else each size_t*. It is not zero, since programs
-// allocate it and take a null pointer for a failure.
+// Answers any _bufferSize function. The size is its last int*, or else each size_t*. It is not zero, since
+// programs allocate it and take a null pointer for a failure.
 template <typename... Arguments>
 void least_workspace(Handle* handle, Arguments... arguments) {
   handled(handle);
@@ -42,7 +42,9 @@ inline Queue queue_of(Solver handle) { return handled(handle).queue(); }
 inline Matrix square(Data a, Index n, Index leading) { return by_columns(a, n, n, leading); }
 inline char half_letter(int fill_mode) { return "LU"[at_most(fill_mode, 1, "the fill mode")]; }
 
-inline void require_type(Type given, Type wanted) { require(given == wanted, "the types do not go together"); }
+inline void require_type(Type given, Type wanted) {
+  require(given == wanted, "the types do not go together");
+}
 
 inline Index batch_size(Index count) {
   require(count >= 0, "the batch's size is negative");

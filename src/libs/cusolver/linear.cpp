@@ -12,7 +12,8 @@ void change_triangle(OnTriangle what, Solver handle, int fill_mode, const Matrix
     const std::vector<T*> all = staging.open<T>(Use::Change, a, count);
     for_each_with_info(staging, count, info, [&](Index at) {
       if (what == OnTriangle::Invert || what == OnTriangle::InvertUnit)
-        return LAPACK(trtri)(by_column, half, what == OnTriangle::Invert ? 'N' : 'U', a.rows, all[at], a.column_stride);
+        return LAPACK(trtri)(by_column, half, what == OnTriangle::Invert ? 'N' : 'U', a.rows, all[at],
+                             a.column_stride);
       const auto routine = what == OnTriangle::Factor             ? LAPACK(potrf)
                            : what == OnTriangle::InvertFromFactor ? LAPACK(potri)
                                                                   : LAPACK(lauum);
@@ -48,8 +49,10 @@ void laswp(Solver handle, Index n, Data a, Index lda, int first, int last, const
   on_host(queue, by_columns(a, last, n, lda).type, [=]<typename T>(Staging& staging, T) {
     const int* order = staging.open(Use::Read, pivots, first + Index{last - first} * std::abs(increment));
     int rows = last;
-    for (int step = 0; step <= last - first; ++step) rows = std::max(rows, order[first - 1 + step * std::abs(increment)]);
-    LAPACK(laswp)(by_column, n, staging.open(Use::Change, a.as<T>(), rows, n, lda), lda, first, last, order, increment);
+    for (int step = 0; step <= last - first; ++step)
+      rows = std::max(rows, order[first - 1 + step * std::abs(increment)]);
+    LAPACK(laswp)(by_column, n, staging.open(Use::Change, a.as<T>(), rows, n, lda), lda, first, last, order,
+                  increment);
   });
 }
 
@@ -63,22 +66,26 @@ void sytrf(Solver handle, int fill_mode, const Matrix& a, int* pivots, int* info
   });
 }
 
-void use_symmetric_factors(Solver handle, int fill_mode, const Matrix& a, Data pivots, const Matrix* b, int* info) {
+void use_symmetric_factors(Solver handle, int fill_mode, const Matrix& a, Data pivots, const Matrix* b,
+                           int* info) {
   Queue queue = queue_of(handle);
   if (pivots.pointer == nullptr && a.rows > 0) unsupported("a symmetric factorisation without pivots");
   const Matrix result = b != nullptr ? *b : a;
   require_type(result.type, a.type);
-  on_host(queue, for_lapack(a).type, [=, half = half_letter(fill_mode), inverts = b == nullptr]<typename T>(Staging& staging, T) {
-    const std::vector<int> order = read_integers(staging, pivots, a.rows);
-    T* const changed = staging.open<T>(Use::Change, result)[0];
-    with_info(staging, info,
-              inverts ? LAPACK(sytri)(by_column, half, a.rows, changed, a.column_stride, order.data())
-                      : LAPACK(sytrs)(by_column, half, a.rows, result.columns, staging.open<T>(Use::Read, a)[0],
-                                      a.column_stride, order.data(), changed, result.column_stride));
-  });
+  on_host(queue, for_lapack(a).type,
+          [=, half = half_letter(fill_mode), inverts = b == nullptr]<typename T>(Staging& staging, T) {
+            const std::vector<int> order = read_integers(staging, pivots, a.rows);
+            T* const changed = staging.open<T>(Use::Change, result)[0];
+            with_info(staging, info,
+                      inverts ? LAPACK(sytri)(by_column, half, a.rows, changed, a.column_stride, order.data())
+                              : LAPACK(sytrs)(by_column, half, a.rows, result.columns,
+                                              staging.open<T>(Use::Read, a)[0], a.column_stride, order.data(),
+                                              changed, result.column_stride));
+          });
 }
 
-void gesv(Solver handle, const Matrix& a, int* pivots, const Matrix& b, const Matrix& x, int* refinements, int* info) {
+void gesv(Solver handle, const Matrix& a, int* pivots, const Matrix& b, const Matrix& x, int* refinements,
+          int* info) {
   Queue queue = queue_of(handle);
   required(refinements) = 0;
   const TemporaryMatrix factors(queue, a.type, a);

@@ -31,7 +31,8 @@ void gebrd(Solver handle, const Matrix& a, Data diagonal, Data beside, Data tau_
     return LAPACK(gebrd)(by_column, a.rows, a.columns, matrix, a.column_stride,
                          staging.open(Use::Write, diagonal.as<RealOf<T>>(), count),
                          staging.open(Use::Write, beside.as<RealOf<T>>(), one_less(count)),
-                         staging.open(Use::Write, tau_q.as<T>(), count), staging.open(Use::Write, tau_p.as<T>(), count));
+                         staging.open(Use::Write, tau_q.as<T>(), count),
+                         staging.open(Use::Write, tau_p.as<T>(), count));
   });
 }
 
@@ -56,9 +57,11 @@ void orgbr(Solver handle, int side, const Matrix& a, Index k, Data tau, int* inf
   const bool is_q = at_most(side, 1, "the side") == 0;
   const Index longer = is_q ? a.rows : a.columns;
   const Index shorter = is_q ? a.columns : a.rows;
-  require(k >= 0 && shorter <= longer && shorter >= std::min(longer, k), "the sizes do not fit the reflectors");
+  require(k >= 0 && shorter <= longer && shorter >= std::min(longer, k),
+          "the sizes do not fit the reflectors");
   change(handle, a, info, [=]<typename T>(Staging& staging, T* matrix) {
-    return LAPACK_PAIR(orgbr, ungbr)(by_column, is_q ? 'Q' : 'P', a.rows, a.columns, k, matrix, a.column_stride,
+    return LAPACK_PAIR(orgbr, ungbr)(by_column, is_q ? 'Q' : 'P', a.rows, a.columns, k, matrix,
+                                     a.column_stride,
                                      staging.open(Use::Read, tau.as<T>(), std::min(longer, k)));
   });
 }
@@ -70,8 +73,8 @@ void orgtr(Solver handle, int fill_mode, const Matrix& a, Data tau, int* info) {
   });
 }
 
-void apply_reflectors(Solver handle, int side, std::optional<int> fill_mode, int trans, Index k, Data a, Index lda,
-                      Data tau, const Matrix& c, int* info) {
+void apply_reflectors(Solver handle, int side, std::optional<int> fill_mode, int trans, Index k, Data a,
+                      Index lda, Data tau, const Matrix& c, int* info) {
   const char from = "LR"[at_most(side, 1, "the side")];
   const char operation = (is_complex(c.type) ? "NTC" : "NTT")[at_most(trans, 2, "the operation")];
   require(!is_complex(c.type) || operation != 'T', "complex reflectors take no plain transpose");
@@ -82,10 +85,10 @@ void apply_reflectors(Solver handle, int side, std::optional<int> fill_mode, int
   change(handle, c, info, [=]<typename T>(Staging& staging, T* matrix) {
     const T* const vectors = staging.open<T>(Use::Read, reflectors)[0];
     const T* const factors = staging.open(Use::Read, tau.as<T>(), half != '\0' ? one_less(size) : k);
-    return half != '\0' ? LAPACK_PAIR(ormtr, unmtr)(by_column, from, half, operation, c.rows, c.columns, vectors, lda,
-                                                    factors, matrix, c.column_stride)
-                        : LAPACK_PAIR(ormqr, unmqr)(by_column, from, operation, c.rows, c.columns, k, vectors, lda,
-                                                    factors, matrix, c.column_stride);
+    return half != '\0' ? LAPACK_PAIR(ormtr, unmtr)(by_column, from, half, operation, c.rows, c.columns,
+                                                    vectors, lda, factors, matrix, c.column_stride)
+                        : LAPACK_PAIR(ormqr, unmqr)(by_column, from, operation, c.rows, c.columns, k, vectors,
+                                                    lda, factors, matrix, c.column_stride);
   });
 }
 

@@ -17,7 +17,7 @@ void orgbr(Solver handle, int side, const Matrix& a, Index k, Data tau, int* inf
 void orgtr(Solver handle, int fill_mode, const Matrix& a, Data tau, int* info);
 
 // With a fill mode, the reflectors are sytrd's, and `k` is not used.
-void apply_reflectors(Solver handle, int side, std::optional<int> fill_mode, int trans, Index k, Data a, Index lda,
-                      Data tau, const Matrix& c, int* info);
+void apply_reflectors(Solver handle, int side, std::optional<int> fill_mode, int trans, Index k, Data a,
+                      Index lda, Data tau, const Matrix& c, int* info);
 
 }  // namespace anywarp::cusolver

@@ -5,8 +5,8 @@
 
 #include "libs/cusparse/indexing.h"
 
-// Sparse square systems, solved on the host in double precision by Eigen, which chooses its own order of unknowns.
-// LU serves for QR. Every call waits, and takes memory of the host or of the device alike.
+// Sparse square systems, solved on the host in double precision by Eigen, which chooses its own order of
+// unknowns. LU serves for QR. Every call waits, and takes memory of the host or of the device alike.
 
 struct cusolverSpContext : anywarp::maths::Handle {};
 
@@ -48,12 +48,13 @@ class SparseFactors {
 void solve_once(bool is_cholesky, const Given& matrix, Data b, double tolerance, Data x, int* singularity);
 
 // These take the host's memory. An order is of the pattern plus its transpose.
-bool is_symmetric(Index size, const cusparseMatDescr* description, const int* starts, const int* ends, const int* columns);
+bool is_symmetric(Index size, const cusparseMatDescr* description, const int* starts, const int* ends,
+                  const int* columns);
 void order_for_band(const Given& matrix, int* order);
 void order_for_fill(const Given& matrix, int* order);
 // The new row i is the old p[i], and the new column j the old q[j]. `map` is rearranged as the entries are.
-void permute(Index rows, Index columns, const cusparseMatDescr* description, int* starts, int* places, const int* p,
-             const int* q, int* map);
+void permute(Index rows, Index columns, const cusparseMatDescr* description, int* starts, int* places,
+             const int* p, const int* q, int* map);
 
 }  // namespace anywarp::cusolver
 

@@ -14,7 +14,8 @@ Column<T> read_column(Queue& queue, Data from, Index count) {
   std::vector<char> bytes(count * facts(from.type).bytes);
   queue.read(bytes.data(), from.pointer, bytes.size());
   Column<T> values(count);
-  for (Index at = 0; at < count; ++at) values[at] = narrowed<T>(read_value(Data(bytes.data(), from.type) + at));
+  for (Index at = 0; at < count; ++at)
+    values[at] = narrowed<T>(read_value(Data(bytes.data(), from.type) + at));
   return values;
 }
 
@@ -27,10 +28,12 @@ void write_column(Queue& queue, Data to, const Column<T>& values) {
 
 // With `added` on each element of the diagonal.
 template <typename T>
-Eigen::SparseMatrix<T> assemble(const cusparse::Positions& positions, const Column<T>& values, Index size, T added) {
+Eigen::SparseMatrix<T> assemble(const cusparse::Positions& positions, const Column<T>& values, Index size,
+                                T added) {
   std::vector<Eigen::Triplet<T>> entries;
   entries.reserve(values.size() + size);
-  for (Index at = 0; at < values.size(); ++at) entries.emplace_back(positions.rows[at], positions.columns[at], values[at]);
+  for (Index at = 0; at < values.size(); ++at)
+    entries.emplace_back(positions.rows[at], positions.columns[at], values[at]);
   for (int at = 0; at < size; ++at) entries.emplace_back(at, at, added);
   Eigen::SparseMatrix<T> matrix(size, size);
   matrix.setFromTriplets(entries.begin(), entries.end());
@@ -62,13 +65,15 @@ template <typename T>
 void SparseFactors::factor_as(bool is_cholesky, const Given& given, T shift) {
   const cusparse::Positions positions = read_entries(given);
   Queue queue = given.handle->queue();
-  const Eigen::SparseMatrix<T> matrix = assemble(positions, read_column<T>(queue, given.values, given.count), given.size, -shift);
+  const Eigen::SparseMatrix<T> matrix =
+      assemble(positions, read_column<T>(queue, given.values, given.count), given.size, -shift);
 
   const auto finish = [&](const auto& factors) {
     factors->compute(matrix);
     const bool is_whole = factors->info() == Eigen::Success;
     pivots_.assign(given.size, 0);
-    for (Index unknown = 0; is_whole && unknown < given.size; ++unknown) pivots_[unknown] = factors->pivot(unknown);
+    for (Index unknown = 0; is_whole && unknown < given.size; ++unknown)
+      pivots_[unknown] = factors->pivot(unknown);
     solve_ = [=, size = given.size](Queue& its_queue, Data b, Data x) {
       Column<T> result = Column<T>::Constant(size, NAN);
       if (is_whole) result = factors->solve(read_column<T>(its_queue, b, size));
@@ -79,12 +84,14 @@ void SparseFactors::factor_as(bool is_cholesky, const Given& given, T shift) {
 }
 
 void SparseFactors::factor(bool is_cholesky, const Given& matrix, std::complex<double> shift) {
-  is_complex(matrix.values.type) ? factor_as(is_cholesky, matrix, shift) : factor_as(is_cholesky, matrix, shift.real());
+  is_complex(matrix.values.type) ? factor_as(is_cholesky, matrix, shift)
+                                 : factor_as(is_cholesky, matrix, shift.real());
 }
 
 int SparseFactors::first_small_pivot(double tolerance) const {
   require(solve_ != nullptr, "the matrix has not been factored");
-  const auto found = std::ranges::find_if(pivots_, [&](double pivot) { return !(pivot > std::max(tolerance, 0.0)); });
+  const auto found =
+      std::ranges::find_if(pivots_, [&](double pivot) { return !(pivot > std::max(tolerance, 0.0)); });
   return found == pivots_.end() ? -1 : static_cast<int>(found - pivots_.begin());
 }
 
@@ -103,7 +110,8 @@ void solve_once(bool is_cholesky, const Given& matrix, Data b, double tolerance,
 
 void order_for_fill(const Given& matrix, int* order) {
   const cusparse::Positions positions = read_entries(matrix);
-  const Eigen::SparseMatrix<double> pattern = assemble<double>(positions, Column<double>::Ones(matrix.count), matrix.size, 1);
+  const Eigen::SparseMatrix<double> pattern =
+      assemble<double>(positions, Column<double>::Ones(matrix.count), matrix.size, 1);
   Eigen::AMDOrdering<int>::PermutationType found;
   Eigen::AMDOrdering<int>()(pattern, found);
   std::ranges::copy(found.indices(), &required(order));

@@ -8,7 +8,8 @@ namespace {
 
 int base_of(const cusparseMatDescr* description) {
   constexpr Cause matrix_type_not_supported = {.own = 8};
-  if (required(description).type != 0) throw_failure(matrix_type_not_supported, "the matrix's type must be general.");
+  if (required(description).type != 0)
+    throw_failure(matrix_type_not_supported, "the matrix's type must be general.");
   return description->base;
 }
 
@@ -17,7 +18,8 @@ std::vector<int> inverse(const int* permutation, Index size) {
   std::vector<int> places(size, -1);
   for (int at = 0; at < size; ++at) {
     const int number = (&required(permutation))[at];
-    require(number >= 0 && number < size && std::exchange(places[number], at) < 0, "an order is not a permutation");
+    require(number >= 0 && number < size && std::exchange(places[number], at) < 0,
+            "an order is not a permutation");
   }
   return places;
 }
@@ -31,20 +33,23 @@ Index square_side(Index rows, Index columns) {
 
 cusparse::Positions read_entries(const Given& matrix) {
   Queue queue = handled(matrix.handle).queue();
-  require(matrix.size > 0 && matrix.count > 0, "the matrix's size and its number of entries must be positive");
+  require(matrix.size > 0 && matrix.count > 0,
+          "the matrix's size and its number of entries must be positive");
   return cusparse::read_positions(
       queue, cusparse::make_sparse(cusparse::Format::Csr, matrix.size, matrix.size, matrix.count,
                                    cusparse::indices(matrix.starts, base_of(matrix.description)),
                                    cusparse::indices(matrix.columns, matrix.description->base), {}));
 }
 
-bool is_symmetric(Index size, const cusparseMatDescr* description, const int* starts, const int* ends, const int* columns) {
+bool is_symmetric(Index size, const cusparseMatDescr* description, const int* starts, const int* ends,
+                  const int* columns) {
   const int base = base_of(description);
   std::set<std::pair<int, int>> entries;
   for (int row = 0; row < size; ++row) {
     for (int at = starts[row]; at < ends[row]; ++at) entries.emplace(row, columns[at - base] - base);
   }
-  return std::ranges::all_of(entries, [&](const auto& entry) { return entries.contains({entry.second, entry.first}); });
+  return std::ranges::all_of(
+      entries, [&](const auto& entry) { return entries.contains({entry.second, entry.first}); });
 }
 
 // Cuthill and McKee's order, reversed: breadth first, with those of fewer neighbours sooner.
@@ -69,13 +74,14 @@ void order_for_band(const Given& matrix, int* order) {
   };
   size_t next = 0;
   for (const int start : by_degree(all)) {
-    for (visit(start); next < visited.size(); ++next) std::ranges::for_each(by_degree(neighbours[visited[next]]), visit);
+    for (visit(start); next < visited.size(); ++next)
+      std::ranges::for_each(by_degree(neighbours[visited[next]]), visit);
   }
   std::ranges::reverse_copy(visited, &required(order));
 }
 
-void permute(Index rows, Index columns, const cusparseMatDescr* description, int* starts, int* places, const int* p,
-             const int* q, int* map) {
+void permute(Index rows, Index columns, const cusparseMatDescr* description, int* starts, int* places,
+             const int* p, const int* q, int* map) {
   const int base = base_of(description);
   inverse(p, rows);
   const std::vector<int> new_place = inverse(q, columns);

@@ -17,8 +17,9 @@ bool wants_vectors(int job) { return at_most(job, 1, "the job") == 1; }
 // LAPACK prints a complaint about such a matrix, and may not end.
 template <typename T>
 bool is_finite(const T* data, const Matrix& a, char half = 'A') {
-  return std::isfinite(half == 'A' ? LAPACK(lange)(by_column, 'M', a.rows, a.columns, data, a.column_stride)
-                                   : LAPACK(lantr)(by_column, 'M', half, 'N', a.rows, a.rows, data, a.column_stride));
+  return std::isfinite(half == 'A'
+                           ? LAPACK(lange)(by_column, 'M', a.rows, a.columns, data, a.column_stride)
+                           : LAPACK(lantr)(by_column, 'M', half, 'N', a.rows, a.rows, data, a.column_stride));
 }
 
 // Returns the `info` that goes with it.
@@ -50,14 +51,14 @@ void run_decompositions(Queue& queue, const Decomposition& work, int* info, Inde
                              u.column_stride, vts[at], vt.column_stride);
       }
       std::vector<RealOf<T>> beside(values.rows + 1);
-      return LAPACK(gesvd)(by_column, job_u, job_vt, a.rows, a.columns, as[at], a.column_stride, ss[at], us[at],
-                           u.column_stride, vts[at], vt.column_stride, beside.data());
+      return LAPACK(gesvd)(by_column, job_u, job_vt, a.rows, a.columns, as[at], a.column_stride, ss[at],
+                           us[at], u.column_stride, vts[at], vt.column_stride, beside.data());
     });
   });
 }
 
-void measure_residuals(Queue& queue, const Matrix& a, Matrix values, const Matrix& u, const Matrix& v, Index batch,
-                       double* residuals) {
+void measure_residuals(Queue& queue, const Matrix& a, Matrix values, const Matrix& u, const Matrix& v,
+                       Index batch, double* residuals) {
   values.columns = values.rows;
   values.column_stride = values.below = values.above = 0;
   const TemporaryMatrix images(queue, a.type, u, batch);
@@ -75,7 +76,8 @@ void measure_residuals(Queue& queue, const Matrix& a, Matrix values, const Matri
 
 // Moves the wanted values and vectors to the front, and returns their number.
 template <typename T>
-Index select(const Selection& wanted, std::pair<double, double> bounds, RealOf<T>* values, T* vectors, const Matrix& a) {
+Index select(const Selection& wanted, std::pair<double, double> bounds, RealOf<T>* values, T* vectors,
+             const Matrix& a) {
   Index begin = wanted.range == by_position ? wanted.first - 1 : 0;
   Index end = wanted.range == by_position ? wanted.last : a.rows;
   if (wanted.range == by_value) {
@@ -84,7 +86,8 @@ Index select(const Selection& wanted, std::pair<double, double> bounds, RealOf<T
   }
   for (Index to = 0; begin > 0 && begin + to < end; ++to) {
     values[to] = values[begin + to];
-    if (vectors != nullptr) std::copy_n(vectors + (begin + to) * a.column_stride, a.rows, vectors + to * a.column_stride);
+    if (vectors != nullptr)
+      std::copy_n(vectors + (begin + to) * a.column_stride, a.rows, vectors + to * a.column_stride);
   }
   return end - begin;
 }
@@ -103,12 +106,13 @@ std::pair<double, double> checked_bounds(const Selection& wanted, Index size) {
 
 }  // namespace
 
-void gesvd(Solver handle, char job_u, char job_vt, const Matrix& a, Data values, Data u, Index ldu, Data vt, Index ldvt,
-           int* info) {
+void gesvd(Solver handle, char job_u, char job_vt, const Matrix& a, Data values, Data u, Index ldu, Data vt,
+           Index ldvt, int* info) {
   Queue queue = queue_of(handle);
   const Index count = std::min(a.rows, a.columns);
   const auto kept = [&](char job, Index all) {
-    require(std::string_view("ASON").contains(job) && (job_u != 'O' || job_vt != 'O'), "a job must be A, S, N, or for one side O");
+    require(std::string_view("ASON").contains(job) && (job_u != 'O' || job_vt != 'O'),
+            "a job must be A, S, N, or for one side O");
     return job == 'A' ? all : job == 'S' ? count : 0;
   };
   const Index left = kept(job_u, a.rows);
@@ -116,20 +120,22 @@ void gesvd(Solver handle, char job_u, char job_vt, const Matrix& a, Data values,
   if (left != 0) require_type(u.type, a.type);
   if (right != 0) require_type(vt.type, a.type);
   run_decompositions(queue,
-                     {job_u, job_vt, a, vector(values, count), left != 0 ? by_columns(u, a.rows, left, ldu) : dense({}, a.rows, 0),
+                     {job_u, job_vt, a, vector(values, count),
+                      left != 0 ? by_columns(u, a.rows, left, ldu) : dense({}, a.rows, 0),
                       right != 0 ? by_columns(vt, right, a.columns, ldvt) : dense({}, a.columns, 0)},
                      info, 1);
 }
 
-void decompose(Solver handle, int job, std::optional<Index> rank, const Matrix& a, Strided values, Strided u, Strided v,
-               int* info, Index batch, double* residuals) {
+void decompose(Solver handle, int job, std::optional<Index> rank, const Matrix& a, Strided values, Strided u,
+               Strided v, int* info, Index batch, double* residuals) {
   Queue queue = queue_of(handle);
   const Index count = std::min(a.rows, a.columns);
   require(!rank || (*rank >= 0 && *rank <= count), "the rank must lie between 0 and the shorter side");
   const bool has_vectors = wants_vectors(job);
   const auto given = [&](const Strided& side, Index rows) {
     if (has_vectors) require_type(side.data.type, a.type);
-    return has_vectors ? by_columns(side.data, rows, rank.value_or(rows), side.leading, side.stride) : dense({}, rows, 0);
+    return has_vectors ? by_columns(side.data, rows, rank.value_or(rows), side.leading, side.stride)
+                       : dense({}, rows, 0);
   };
   const Matrix left = given(u, a.rows);
   const Matrix right = given(v, a.columns);
@@ -141,11 +147,13 @@ void decompose(Solver handle, int job, std::optional<Index> rank, const Matrix& 
   const TemporaryMatrix all_right(queue, a.type, dense({}, found(a.columns), a.columns), batch);
   assign(queue, copy.matrix, a, batch);
   const char letter = !has_vectors ? 'N' : rank ? 'S' : 'A';
-  run_decompositions(queue, {letter, letter, copy.matrix, sizes.matrix, all_left.matrix, all_right.matrix}, info, batch);
+  run_decompositions(queue, {letter, letter, copy.matrix, sizes.matrix, all_left.matrix, all_right.matrix},
+                     info, batch);
   assign(queue, kept, block(sizes.matrix, 0, 0, kept.rows, 1), batch);
   if (!has_vectors) return;
   assign(queue, left, block(all_left.matrix, 0, 0, left.rows, left.columns), batch);
-  assign(queue, right, block(conjugated(transposed(all_right.matrix)), 0, 0, right.rows, right.columns), batch);
+  assign(queue, right, block(conjugated(transposed(all_right.matrix)), 0, 0, right.rows, right.columns),
+         batch);
   if (residuals != nullptr) measure_residuals(queue, a, kept, left, right, batch, residuals);
 }
 
@@ -165,19 +173,21 @@ void eigen(Solver handle, int job, int fill_mode, const Matrix& a, Data values, 
     T* const b = pencil ? staging.open<T>(Use::Change, pencil->b)[0] : nullptr;
     for_each_with_info(staging, count, info, [&](Index at) {
       if (!is_finite(as[at], a, half)) return spoil(as[at], a), spoil(ws[at], dense(values, a.rows));
-      return pencil ? LAPACK_PAIR(sygvd, hegvd)(by_column, pencil->form, letter, half, a.rows, as[at], a.column_stride, b,
-                                                pencil->b.column_stride, ws[at])
-                    : LAPACK_PAIR(syevd, heevd)(by_column, letter, half, a.rows, as[at], a.column_stride, ws[at]);
+      return pencil ? LAPACK_PAIR(sygvd, hegvd)(by_column, pencil->form, letter, half, a.rows, as[at],
+                                                a.column_stride, b, pencil->b.column_stride, ws[at])
+                    : LAPACK_PAIR(syevd, heevd)(by_column, letter, half, a.rows, as[at], a.column_stride,
+                                                ws[at]);
     });
     if (!selection) return;
     const Index found = select<T>(*selection, bounds, ws[0], letter == 'V' ? as[0] : nullptr, a);
-    selection->found.type == Type::I32 ? *selection->found.as<int>() = found : *selection->found.as<int64_t>() = found;
+    selection->found.type == Type::I32 ? *selection->found.as<int>() = found
+                                       : *selection->found.as<int64_t>() = found;
   });
   if (selection) queue.wait();
 }
 
-void geev(Solver handle, int job_left, int job_right, const Matrix& a, Data values, Data left, Index ldl, Data right,
-          Index ldr, int* info) {
+void geev(Solver handle, int job_left, int job_right, const Matrix& a, Data values, Data left, Index ldl,
+          Data right, Index ldr, int* info) {
   Queue queue = queue_of(handle);
   const Index size = a.rows;
   const auto given = [&](int job, Data data, Index leading) {
@@ -193,17 +203,19 @@ void geev(Solver handle, int job_left, int job_right, const Matrix& a, Data valu
     T* const rs = staging.open<T>(Use::Write, rights)[0];
     const Index parts = is_real<T> ? 2 * size : size;
     T* const ws = staging.open(Use::Write, values.as<T>(), parts);
-    if (!is_finite(matrix, a)) return with_info(staging, info, (spoil(ls, lefts), spoil(rs, rights), spoil(ws, dense({}, parts))));
+    if (!is_finite(matrix, a))
+      return with_info(staging, info, (spoil(ls, lefts), spoil(rs, rights), spoil(ws, dense({}, parts))));
     const auto run = [&](auto... into) {
       with_info(staging, info,
-                LAPACK(geev)(by_column, "NV"[job_left], "NV"[job_right], size, matrix, a.column_stride, into..., ls,
-                             lefts.column_stride, rs, rights.column_stride));
+                LAPACK(geev)(by_column, "NV"[job_left], "NV"[job_right], size, matrix, a.column_stride,
+                             into..., ls, lefts.column_stride, rs, rights.column_stride));
     };
     if constexpr (is_real<T>) {
       // Real values have the real parts first, and then the imaginary ones.
       std::vector<T> apart(parts);
       run(apart.data(), apart.data() + size);
-      for (Index at = 0; at < parts; ++at) ws[at] = apart[is_complex(values.type) ? at % 2 * size + at / 2 : at];
+      for (Index at = 0; at < parts; ++at)
+        ws[at] = apart[is_complex(values.type) ? at % 2 * size + at / 2 : at];
     } else {
       run(ws);
     }

@@ -24,7 +24,8 @@ constexpr StatusText texts[] = {
 
 int cusparseSpMatDescr::* attribute_member(int attribute, const void* value, size_t bytes) {
   require(value != nullptr && bytes == sizeof(int), "an attribute takes a buffer of 4 bytes");
-  return at_most(attribute, 1, "the attribute") == 0 ? &cusparseSpMatDescr::fill_mode : &cusparseSpMatDescr::diagonal;
+  return at_most(attribute, 1, "the attribute") == 0 ? &cusparseSpMatDescr::fill_mode
+                                                     : &cusparseSpMatDescr::diagonal;
 }
 
 }  // namespace
@@ -37,11 +38,13 @@ Indices indices(const void* data, int type, int base) {
   return {const_cast<void*>(data), at_most(base, 1, "the index base"), type == 3};
 }
 
-Sparse make_sparse(Format format, Index rows, Index columns, Index count, Indices major, Indices minor, Data values) {
+Sparse make_sparse(Format format, Index rows, Index columns, Index count, Indices major, Indices minor,
+                   Data values) {
   require(rows >= 0 && columns >= 0, "a size is negative");
   if (format == Format::Csc) std::swap(rows, columns);
   require(count == 0 || (rows > 0 && columns > 0), "an empty matrix has no entries");
-  require((minor.is_wide || columns <= INT_MAX) && (major.is_wide || (format == Format::Coo ? rows : count) <= INT_MAX),
+  require((minor.is_wide || columns <= INT_MAX) &&
+              (major.is_wide || (format == Format::Coo ? rows : count) <= INT_MAX),
           "the sizes do not fit 32-bit indices");
   return {.lines = rows,
           .length = columns,
@@ -54,14 +57,16 @@ Sparse make_sparse(Format format, Index rows, Index columns, Index count, Indice
 
 Sparse old_csr(const cusparseMatDescr* description, Index rows, Index columns, Index count, const int* starts,
                const int* places, Data values) {
-  if (required(description).type != 0) throw_failure(matrix_type_not_supported, "the matrix's type must be general.");
+  if (required(description).type != 0)
+    throw_failure(matrix_type_not_supported, "the matrix's type must be general.");
   return make_sparse(Format::Csr, rows, columns, count, indices(starts, description->base),
                      indices(places, description->base), values);
 }
 
 Matrix make_dense(Index rows, Index columns, Index leading, Data values, int order) {
   // An empty matrix may have a leading dimension of zero.
-  return operand(at_most(order - 1, 1, "the order, less one,"), values, rows, columns, leading == 0 ? 1 : leading);
+  return operand(at_most(order - 1, 1, "the order, less one,"), values, rows, columns,
+                 leading == 0 ? 1 : leading);
 }
 
 Format format_of(const Sparse& sparse) {
@@ -88,7 +93,8 @@ void set_pointers(Format format, cusparseSpMatDescr* matrix, void* major, void* 
 
 void set_batch(Format format, cusparseSpMatDescr* matrix, int count, Index major_stride, Index stride) {
   of_format(format, matrix);
-  require(count > 0 && major_stride >= 0 && stride >= 0, "a batch's size must be positive, and its strides not negative");
+  require(count > 0 && major_stride >= 0 && stride >= 0,
+          "a batch's size must be positive, and its strides not negative");
   matrix->batch = count;
   matrix->sparse.major_stride = count > 1 ? major_stride : 0;
   matrix->sparse.values.batch_stride = count > 1 ? stride : 0;

@@ -5,8 +5,8 @@
 #include "libs/cusparse/kernels/sparse.h"
 #include "libs/maths/operations.h"
 
-// The enumerations of cuSPARSE arrive as integers, so that only the entry points need NVIDIA's slow headers. No call
-// needs the program's buffer: each takes temporary memory in its stream.
+// The enumerations of cuSPARSE arrive as integers, so that only the entry points need NVIDIA's slow headers.
+// No call needs the program's buffer: each takes temporary memory in its stream.
 
 struct cusparseContext : anywarp::maths::Handle {};
 
@@ -49,7 +49,8 @@ Indices indices(const void* data, int type, int base);
 inline Indices indices(const int* data, int base = 0) { return indices(data, 2, base); }
 inline Indices wide(Index* data) { return {data, 0, true}; }
 
-Sparse make_sparse(Format format, Index rows, Index columns, Index count, Indices major, Indices minor, Data values);
+Sparse make_sparse(Format format, Index rows, Index columns, Index count, Indices major, Indices minor,
+                   Data values);
 // A general matrix by rows, of the older functions.
 Sparse old_csr(const cusparseMatDescr* description, Index rows, Index columns, Index count, const int* starts,
                const int* places, Data values = {});
@@ -78,12 +79,13 @@ void tell(T* place, Value value, Rest... rest) {
 inline int index_type(const Indices& of) { return of.is_wide ? 3 : 2; }
 
 template <typename Pointer, typename IndexType, typename Base>
-void describe(const Sparse& sparse, int64_t* rows, int64_t* columns, int64_t* count, Pointer* major, Pointer* minor,
-              Pointer* values, IndexType* major_type, std::type_identity_t<IndexType>* minor_type, Base* base,
-              cudaDataType* type) {
-  tell(rows, rows_of(sparse), columns, columns_of(sparse), count, sparse.values.rows, major, sparse.major.data, minor,
-       sparse.minor.data, values, sparse.values.data, major_type, index_type(sparse.major), minor_type,
-       index_type(sparse.minor), base, sparse.minor.base, type, sparse.values.type);
+void describe(const Sparse& sparse, int64_t* rows, int64_t* columns, int64_t* count, Pointer* major,
+              Pointer* minor, Pointer* values, IndexType* major_type,
+              std::type_identity_t<IndexType>* minor_type, Base* base, cudaDataType* type) {
+  tell(rows, rows_of(sparse), columns, columns_of(sparse), count, sparse.values.rows, major,
+       sparse.major.data, minor, sparse.minor.data, values, sparse.values.data, major_type,
+       index_type(sparse.major), minor_type, index_type(sparse.minor), base, sparse.minor.base, type,
+       sparse.values.type);
 }
 
 // Answers a _bufferSize function. It is not zero, since programs take a null buffer for a question.

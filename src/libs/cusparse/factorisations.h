@@ -21,8 +21,8 @@ class Incomplete {
   std::optional<std::pair<Scalar, Scalar>> boost_;
 };
 
-// A batch of systems that each have `sides` right-hand sides. An element's neighbour in its system is `step` away, and
-// in the next system `stride` away.
+// A batch of systems that each have `sides` right-hand sides. An element's neighbour in its system is `step`
+// away, and in the next system `stride` away.
 struct Tridiagonal {
   Index size;
   Data below, diagonal, above, x;

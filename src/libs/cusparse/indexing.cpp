@@ -15,9 +15,11 @@ class Sorted {
  public:
   Sorted(Queue& queue, const Sparse& sparse, bool is_turned)
       : count_(sparse.values.rows), memory_(queue, Type::I64, 4 * count_) {
-    if (static_cast<double>(sparse.lines) * static_cast<double>(sparse.length) > 0x1p62) unsupported("a sort of this size");
+    if (static_cast<double>(sparse.lines) * static_cast<double>(sparse.length) > 0x1p62)
+      unsupported("a sort of this size");
     Index* const start = memory_.as<Index>();
-    work = {count_, sparse, {}, {}, start, start + count_, start + 2 * count_, start + 3 * count_, count_, is_turned};
+    work = {count_, sparse,   {}, {}, start, start + count_, start + 2 * count_, start + 3 * count_,
+            count_, is_turned};
     step(queue, "make_keys", work);
     for (Index run = 1; run < count_; run *= 2) {
       work.sparse.length = run;
@@ -44,7 +46,8 @@ std::vector<Index> fetch(Queue& queue, const Indices& from, Index count) {
   require(count == 0 || from.data != nullptr, "an array of indices is null");
   std::vector<Index> values(count);
   std::vector<int> narrow(from.is_wide ? 0 : count);
-  queue.read(from.is_wide ? static_cast<void*>(values.data()) : narrow.data(), from.data, count * (from.is_wide ? 8 : 4));
+  queue.read(from.is_wide ? static_cast<void*>(values.data()) : narrow.data(), from.data,
+             count * (from.is_wide ? 8 : 4));
   std::ranges::copy(narrow, values.begin());
   for (Index& value : values) value -= from.base;
   return values;
@@ -55,15 +58,20 @@ std::vector<Index> fetch(Queue& queue, const Indices& from, Index count) {
 Positions read_positions(Queue& queue, const Sparse& sparse) {
   const Index count = sparse.values.rows;
   std::vector<Index> places = fetch(queue, sparse.minor, count);
-  std::vector<Index> lines = fetch(queue, sparse.major, count == 0 ? 0 : sparse.is_compressed ? sparse.lines + 1 : count);
+  std::vector<Index> lines = fetch(queue, sparse.major,
+                                   count == 0             ? 0
+                                   : sparse.is_compressed ? sparse.lines + 1
+                                                          : count);
   if (sparse.is_compressed && count > 0) {
     const std::vector<Index> starts = std::exchange(lines, std::vector<Index>(count));
     require(starts.front() == 0 && starts.back() == count && std::ranges::is_sorted(starts),
             "the matrix's offsets must rise from its base to its number of entries");
-    for (Index line = 0; line < sparse.lines; ++line) std::fill(&lines[0] + starts[line], &lines[0] + starts[line + 1], line);
+    for (Index line = 0; line < sparse.lines; ++line)
+      std::fill(&lines[0] + starts[line], &lines[0] + starts[line + 1], line);
   }
   const auto is_inside = [&](Index index) { return index >= 0 && index < sparse.lines; };
-  require(std::ranges::all_of(lines, is_inside) && std::ranges::all_of(places, is_inside), "an index lies outside the matrix");
+  require(std::ranges::all_of(lines, is_inside) && std::ranges::all_of(places, is_inside),
+          "an index lies outside the matrix");
   if (sparse.is_transposed) lines.swap(places);
   return {std::move(lines), std::move(places)};
 }
@@ -90,7 +98,8 @@ void take(Queue& queue, void* to, Data from, const Index* order, Index count) {
 
 void give_count(Context handle, Queue& queue, int* result, const Index* count) {
   if (result == nullptr) return;
-  if (handle->has_device_scalars) return copy_indices(queue, indices(result), wide(const_cast<Index*>(count)), 1);
+  if (handle->has_device_scalars)
+    return copy_indices(queue, indices(result), wide(const_cast<Index*>(count)), 1);
   *result = static_cast<int>(queue.read(count));
 }
 
@@ -110,7 +119,11 @@ void find_starts(Context handle, const int* of_entries, Index count, Index lines
   Queue queue = handled(handle).queue();
   require(count >= 0 && lines >= 0 && starts != nullptr, "a size is negative, or the result null");
   step(queue, "find_starts",
-       Indexing{.count = lines + 1, .sparse = {.length = 1}, .from = indices(of_entries, base), .to = indices(starts, base), .size = count});
+       Indexing{.count = lines + 1,
+                .sparse = {.length = 1},
+                .from = indices(of_entries, base),
+                .to = indices(starts, base),
+                .size = count});
 }
 
 void sort_entries(Context handle, const Sparse& sparse, int* permutation) {
@@ -125,15 +138,19 @@ void sort_entries(Context handle, const Sparse& sparse, int* permutation) {
   queue.copy(permutation, sorted.work.other_keys, sparse.values.rows * sizeof(int));
 }
 
-void transpose(Context handle, Index m, Index n, Index count, const void* values, const int* starts, const int* places,
-               void* new_values, int* new_starts, int* new_places, cudaDataType type, int action, int base) {
+void transpose(Context handle, Index m, Index n, Index count, const void* values, const int* starts,
+               const int* places, void* new_values, int* new_starts, int* new_places, cudaDataType type,
+               int action, int base) {
   Queue queue = handled(handle).queue();
-  const Sparse from = make_sparse(Format::Csr, m, n, count, indices(starts, base), indices(places, base), {values, type});
-  const Sparse to = make_sparse(Format::Csc, m, n, count, indices(&required(new_starts), base), indices(new_places, base), {});
+  const Sparse from =
+      make_sparse(Format::Csr, m, n, count, indices(starts, base), indices(places, base), {values, type});
+  const Sparse to = make_sparse(Format::Csc, m, n, count, indices(&required(new_starts), base),
+                                indices(new_places, base), {});
   const bool has_values = at_most(action, 1, "the action") == 1;
   const Sorted sorted(queue, from, true);
   sorted.store(queue, to);
-  step(queue, "find_starts", Indexing{.count = n + 1, .sparse = to, .from = wide(sorted.work.keys), .to = to.major, .size = count});
+  step(queue, "find_starts",
+       Indexing{.count = n + 1, .sparse = to, .from = wide(sorted.work.keys), .to = to.major, .size = count});
   if (has_values) take(queue, new_values, {values, type}, sorted.work.order, count);
 }
 

@@ -27,7 +27,8 @@ void list_lines(Context handle, const int* starts, Index count, Index lines, int
 void find_starts(Context handle, const int* of_entries, Index count, Index lines, int* starts, int base);
 // In place. The permutation, which may be null, is rearranged as the entries are.
 void sort_entries(Context handle, const Sparse& sparse, int* permutation);
-void transpose(Context handle, Index m, Index n, Index count, const void* values, const int* starts, const int* places,
-               void* new_values, int* new_starts, int* new_places, cudaDataType type, int action, int base);
+void transpose(Context handle, Index m, Index n, Index count, const void* values, const int* starts,
+               const int* places, void* new_values, int* new_starts, int* new_places, cudaDataType type,
+               int action, int base);
 
 }  // namespace anywarp::cusparse

@@ -17,7 +17,7 @@ void for_lines(Queue& queue, Kernel kernel, Index lines, const Work& work) {
 
 void select(Queue& queue, const Selection& work) {
   const Type type = work.dense.data != nullptr ? work.dense.type : work.sparse.values.type;
-  for_lines(queue, {"select_entries", arithmetic_for({type})}, work.sparse.lines, work);
+  for_lines(queue, kernel_for("select_entries", arithmetic_for({type}), {type}), work.sparse.lines, work);
 }
 
 Selection of_dense(const Matrix& from, bool is_by_columns) {
@@ -30,7 +30,8 @@ Selection of_dense(const Matrix& from, bool is_by_columns) {
 
 Selection of_dense(DenseIn from, SparseIn to) {
   const Sparse& result = required(to).sparse;
-  require(rows_of(result) == required(from).matrix.rows && columns_of(result) == from->matrix.columns, "the operands differ in size");
+  require(rows_of(result) == required(from).matrix.rows && columns_of(result) == from->matrix.columns,
+          "the operands differ in size");
   require(result.values.type == from->matrix.type, "the operands differ in type");
   Selection work = of_dense(from->matrix, result.is_transposed);
   work.result = result;
@@ -42,7 +43,9 @@ class Starts {
  public:
   // With `counts`, those are stored too, or if they `are_known` read.
   Starts(Queue& queue, Selection work, const int* counts = nullptr, bool are_known = false)
-      : memory_(queue, Type::I64, work.sparse.lines + 1), first(memory_.as<Index>()), total(first + work.sparse.lines) {
+      : memory_(queue, Type::I64, work.sparse.lines + 1),
+        first(memory_.as<Index>()),
+        total(first + work.sparse.lines) {
     work.counts = counts != nullptr ? indices(counts) : wide(first);
     if (!are_known) select(queue, work);
     scan(queue, wide(first), work.counts, work.sparse.lines);
@@ -57,7 +60,8 @@ class Starts {
 };
 
 void store_selected(Queue& queue, Selection work, const Starts& starts) {
-  if (work.result.is_compressed) copy_indices(queue, work.result.major, wide(starts.first), work.sparse.lines + 1);
+  if (work.result.is_compressed)
+    copy_indices(queue, work.result.major, wide(starts.first), work.sparse.lines + 1);
   work.starts = starts.first;
   select(queue, work);
 }
@@ -69,18 +73,23 @@ Scalar tolerance_at(Data place) {
 
 void set_count(cusparseSpMatDescr* matrix, Index count) {
   if (!matrix->sparse.major.is_wide && count >= INT_MAX)
-    throw_failure(insufficient_resources, fmt::format("the result has {} entries, too many for 32-bit indices.", count));
+    throw_failure(insufficient_resources,
+                  fmt::format("the result has {} entries, too many for 32-bit indices.", count));
   matrix->sparse.values.rows = count;
 }
 
 void merge(Queue& queue, Merging work, Type type) {
-  const Temporary cursors(queue, Type::I8, (work.is_sum ? 2 * work.a.lines : work.a.values.rows) * sizeof(Merging::Cursor));
+  const Temporary cursors(queue, Type::I8,
+                          (work.is_sum ? 2 * work.a.lines : work.a.values.rows) * sizeof(Merging::Cursor));
   work.cursors = cursors.as<Merging::Cursor>();
-  for_lines(queue, {"merge_lines", type}, work.a.lines, work);
+  const Kernel kernel = kernel_for(
+      "merge_lines", type, {work.a.values.type, work.b.values.type, work.c.values.type, work.alpha.type});
+  for_lines(queue, work.counts != nullptr ? Kernel{kernel.stem, type} : kernel, work.a.lines, work);
 }
 
 void count_merged(Queue& queue, const Sparse& a, const Sparse& b, bool is_sum, Index* starts) {
-  if (!is_sum && (a.values.rows == 0 || b.values.rows == 0)) return queue.clear(starts, (a.lines + 1) * sizeof(Index));
+  if (!is_sum && (a.values.rows == 0 || b.values.rows == 0))
+    return queue.clear(starts, (a.lines + 1) * sizeof(Index));
   merge(queue, {.a = a, .b = b, .counts = starts, .is_sum = is_sum}, Type::F32);
   scan(queue, wide(starts), wide(starts), a.lines);
 }
@@ -104,12 +113,14 @@ void from_dense(Context handle, DenseIn from, SparseIn to) {
 
 void count_in_lines(Context handle, int direction, const Matrix& from, int* counts, int* total) {
   Queue queue = handled(handle).queue();
-  give_count(handle, queue, total, Starts(queue, of_dense(from, at_most(direction, 1, "the direction") == 1), counts).total);
+  give_count(handle, queue, total,
+             Starts(queue, of_dense(from, at_most(direction, 1, "the direction") == 1), counts).total);
 }
 
 void count_large(Context handle, const Sparse& from, int* counts, int* total, Data tolerance) {
   Queue queue = handled(handle).queue();
-  give_count(handle, queue, total, Starts(queue, {.sparse = from, .tolerance = tolerance_at(tolerance)}, counts).total);
+  give_count(handle, queue, total,
+             Starts(queue, {.sparse = from, .tolerance = tolerance_at(tolerance)}, counts).total);
 }
 
 void keep_large(Context handle, const Sparse& from, const int* counts, const Sparse& to, Data tolerance) {
@@ -128,21 +139,27 @@ void count_sum(Context handle, const Sparse& a, const Sparse& b, const Sparse& c
 
 void add(Context handle, Data alpha, const Sparse& a, Data beta, const Sparse& b, const Sparse& c) {
   Queue queue = handled(handle).queue();
-  merge(queue, {.alpha = handle->scalar(alpha), .beta = handle->scalar(beta), .a = a, .b = b, .c = c, .is_sum = true}, alpha.type);
+  merge(
+      queue,
+      {.alpha = handle->scalar(alpha), .beta = handle->scalar(beta), .a = a, .b = b, .c = c, .is_sum = true},
+      alpha.type);
 }
 
-void check_product(Context handle, int op_a, int op_b, SparseIn a, SparseIn b, SparseIn c, cudaDataType compute_type) {
+void check_product(Context handle, int op_a, int op_b, SparseIn a, SparseIn b, SparseIn c,
+                   cudaDataType compute_type) {
   handled(handle);
   for (SparseIn each : {a, b, c}) {
     if (op_a != 0 || op_b != 0 || format_of(required(each).sparse) != Format::Csr || each->batch != 1)
       unsupported("a product of sparse matrices that are not plain CSR");
     full_precision(arithmetic_of(compute_type, {each->sparse.values.type}));
   }
-  require(a->sparse.length == b->sparse.lines && a->sparse.lines == c->sparse.lines && b->sparse.length == c->sparse.length,
+  require(a->sparse.length == b->sparse.lines && a->sparse.lines == c->sparse.lines &&
+              b->sparse.length == c->sparse.length,
           "the operands' sizes do not fit together");
 }
 
-void count_product(Context handle, SparseIn a, SparseIn b, cusparseSpMatDescr* c, cusparseSpGEMMDescr* product) {
+void count_product(Context handle, SparseIn a, SparseIn b, cusparseSpMatDescr* c,
+                   cusparseSpGEMMDescr* product) {
   Queue queue = handle->queue();
   const Index lines = a->sparse.lines;
   required(product) = {allocate((lines + 1) * sizeof(Index)), lines};
@@ -157,8 +174,10 @@ void store_product(Context handle, Data alpha, SparseIn a, SparseIn b, Data beta
   require(required(product).starts && product->lines == c->sparse.lines, "the product has not been computed");
   copy_indices(queue, c->sparse.major, wide(static_cast<Index*>(product->starts.get())), product->lines + 1);
   if (c->sparse.values.rows == 0) return;
-  require(c->sparse.minor.data != nullptr && c->sparse.values.data != nullptr, "the result has a null pointer");
-  merge(queue, {handle->scalar(alpha), handle->scalar(beta), a->sparse, b->sparse, c->sparse}, facts(alpha.type).arithmetic);
+  require(c->sparse.minor.data != nullptr && c->sparse.values.data != nullptr,
+          "the result has a null pointer");
+  merge(queue, {handle->scalar(alpha), handle->scalar(beta), a->sparse, b->sparse, c->sparse},
+        facts(alpha.type).arithmetic);
 }
 
 }  // namespace anywarp::cusparse

@@ -2,8 +2,8 @@
 
 #include "libs/cusparse/descriptors.h"
 
-// Work whose result's pattern is not known beforehand: one call counts each line's entries, and a later one stores
-// them.
+// Work whose result's pattern is not known beforehand: one call counts each line's entries, and a later one
+// stores them.
 
 struct cusparseSpGEMMDescr {
   anywarp::maths::Buffer starts;
@@ -22,8 +22,10 @@ void count_sum(Context handle, const Sparse& a, const Sparse& b, const Sparse& c
 void add(Context handle, Data alpha, const Sparse& a, Data beta, const Sparse& b, const Sparse& c);
 
 // Throws unless they make a product that is supported.
-void check_product(Context handle, int op_a, int op_b, SparseIn a, SparseIn b, SparseIn c, cudaDataType compute_type);
-void count_product(Context handle, SparseIn a, SparseIn b, cusparseSpMatDescr* c, cusparseSpGEMMDescr* product);
+void check_product(Context handle, int op_a, int op_b, SparseIn a, SparseIn b, SparseIn c,
+                   cudaDataType compute_type);
+void count_product(Context handle, SparseIn a, SparseIn b, cusparseSpMatDescr* c,
+                   cusparseSpGEMMDescr* product);
 void store_product(Context handle, Data alpha, SparseIn a, SparseIn b, Data beta, SparseIn c,
                    const cusparseSpGEMMDescr* product);
 

@@ -9,10 +9,10 @@ namespace anywarp::cusparse {
 // What kernels compute in. Throws unless each of the types goes with it.
 Type arithmetic_of(cudaDataType compute_type, std::initializer_list<Type> types);
 
-void spmm(Context handle, int op_a, int op_b, const void* alpha, SparseIn a, DenseIn b, const void* beta, DenseIn c,
-          cudaDataType compute_type);
-void sddmm(Context handle, int op_a, int op_b, const void* alpha, DenseIn a, DenseIn b, const void* beta, SparseIn c,
-           cudaDataType compute_type);
+void spmm(Context handle, int op_a, int op_b, const void* alpha, SparseIn a, DenseIn b, const void* beta,
+          DenseIn c, cudaDataType compute_type);
+void sddmm(Context handle, int op_a, int op_b, const void* alpha, DenseIn a, DenseIn b, const void* beta,
+           SparseIn c, cudaDataType compute_type);
 
 void place_entries(Context handle, SparseIn sparse, DenseIn dense, bool gathers);
 void to_dense(Context handle, SparseIn from, DenseIn to);

@@ -21,7 +21,9 @@ struct Grouped {
     for (Index item = std::ssize(group_of) - 1; item >= 0; --item) items[--starts[group_of[item]]] = item;
   }
 
-  std::span<const Index> operator[](Index group) const { return {items.data() + starts[group], items.data() + starts[group + 1]}; }
+  std::span<const Index> operator[](Index group) const {
+    return {items.data() + starts[group], items.data() + starts[group + 1]};
+  }
 
   std::vector<Index> starts;
   std::vector<Index> items;
@@ -38,7 +40,9 @@ void Triangle::analyse(Context handle, int operation, SparseIn a, cudaDataType c
   const Index size = sparse.lines;
   const auto [rows, columns] = read_positions(queue, sparse);
   const Grouped by_row(rows, size);
-  const auto is_beside = [&](Index entry) { return is_lower ? columns[entry] < rows[entry] : columns[entry] > rows[entry]; };
+  const auto is_beside = [&](Index entry) {
+    return is_lower ? columns[entry] < rows[entry] : columns[entry] > rows[entry];
+  };
 
   std::vector<Index> lists[ListCount];
   std::vector<Index> level_of(size);
@@ -76,7 +80,8 @@ void Triangle::analyse(Context handle, int operation, SparseIn a, cudaDataType c
 void Triangle::update(Context handle, const void* values, int part) {
   Queue queue = handled(handle).queue();
   require(type_ != Type::None, "the matrix has not been analysed");
-  if (at_most(part, 1, "the part") == 1) return queue.copy(diagonal_.get(), values, size_ * facts(type_).bytes);
+  if (at_most(part, 1, "the part") == 1)
+    return queue.copy(diagonal_.get(), values, size_ * facts(type_).bytes);
   take(queue, values_.get(), {values, type_}, list(Sources), count_);
   take(queue, diagonal_.get(), {values, type_}, list(DiagonalSources), size_);
 }
@@ -86,7 +91,8 @@ void Triangle::solve(Context handle, int op_b, const void* alpha, DenseIn b, Den
   require(type_ != Type::None, "the matrix has not been analysed");
   Matrix sides = maths::operated(op_b, required(b).matrix);
   const Matrix& result = required(x).matrix;
-  require(sides.rows == size_ && result.rows == size_ && sides.columns == result.columns, "the operands' sizes do not fit together");
+  require(sides.rows == size_ && result.rows == size_ && sides.columns == result.columns,
+          "the operands' sizes do not fit together");
   if (sides.type != type_ || result.type != type_) unsupported("this mixture of types");
   std::optional<TemporaryMatrix> copy;
   if (sides.data == result.data && sides.row_stride != result.row_stride) {
@@ -99,11 +105,13 @@ void Triangle::solve(Context handle, int op_b, const void* alpha, DenseIn b, Den
   const Index level_count = std::ssize(levels_) - 1;
   for (Index first = 0, end = 0; first < level_count; first = end) {
     const bool is_wide = width(end++) > wide_level;
-    while (!is_wide && end < std::min(level_count, first + most_levels_a_launch) && width(end) <= wide_level) ++end;
+    while (!is_wide && end < std::min(level_count, first + most_levels_a_launch) && width(end) <= wide_level)
+      ++end;
     const Index blocks = is_wide ? divide_up(width(first), block_threads) : 1;
-    queue.launch({"solve_levels", type_}, blocks * result.columns, {block_threads},
-                 LevelSolving{result, list(Levels) + first, end - first, blocks, list(Rows), list(Starts), list(Columns),
-                              values_.get(), is_unit_ ? nullptr : diagonal_.get(), is_conjugated_});
+    queue.launch(
+        {"solve_levels", type_}, blocks * result.columns, {block_threads},
+        LevelSolving{result, list(Levels) + first, end - first, blocks, list(Rows), list(Starts),
+                     list(Columns), values_.get(), is_unit_ ? nullptr : diagonal_.get(), is_conjugated_});
   }
 }
 

@@ -4,8 +4,8 @@
 
 namespace anywarp::cusparse {
 
-// One triangle of a matrix, with its rows sorted into levels that depend only on earlier ones. The sorting is done
-// on the host, once; solving is the device's.
+// One triangle of a matrix, with its rows sorted into levels that depend only on earlier ones. The sorting is
+// done on the host, once; solving is the device's.
 class Triangle {
  public:
   void analyse(Context handle, int operation, SparseIn a, cudaDataType compute_type);

@@ -45,8 +45,7 @@ inline void write_integers(Staging& staging, Data list, const std::vector<int>& 
   const auto write = [&](auto* into) {
     std::ranges::copy(values, staging.open(Use::Write, into, std::ssize(values)));
   };
-  if (list.pointer != nullptr)
-    list.type == Type::I32 ? write(list.as<int>()) : write(list.as<int64_t>());
+  if (list.pointer != nullptr) list.type == Type::I32 ? write(list.as<int>()) : write(list.as<int64_t>());
 }
 
 }  // namespace anywarp::maths

@@ -69,7 +69,11 @@ void multiply_into_triangle(Queue& queue, const Product& work, Type type) {
 // Few blocks with a long depth would leave most of the device idle, so they share it.
 void launch_product(Queue& queue, const Product& work, Type type, Kernel kernel, Index blocks, Dim3 block,
                     Index least_depth) {
-  const auto launch = [&](const Product& part) { queue.launch(kernel, blocks * part.parts, block, part); };
+  const auto launch = [&](const Product& part) {
+    kernel.is_mixed =
+        kernel.is_mixed || kernel_for({}, type, {part.c.type, part.alpha.type, part.beta.type}).is_mixed;
+    queue.launch(kernel, blocks * part.parts, block, part);
+  };
   const Index most_parts = work.a.columns / least_depth;
   const Index parts = most_parts > 1 ? std::min(most_parts, queue.wanted_blocks() / blocks) : 1;
   parts > 1 ? multiply_apart(queue, work, type, parts, launch) : launch(work);
@@ -86,7 +90,8 @@ void multiply_thinly(Queue& queue, const Product& work, Type type) {
                                                        : "multiply_any";
   const Index blocks =
       divide_up<Index>(a.rows, runs_along_depth ? block.y : block.x) * work.c.columns * work.batch;
-  launch_product(queue, work, type, {stem, type}, blocks, block, depth < a.columns ? unbounded : 2048);
+  launch_product(queue, work, type, kernel_for(stem, type, {a.type, work.b.type}), blocks, block,
+                 depth < a.columns ? unbounded : 2048);
 }
 
 void multiply_in_tiles(Queue& queue, const Product& work, Type type) {
@@ -127,11 +132,12 @@ void combine(Queue& queue, Combination work) {
   }
   const Type type = arithmetic_for(
       {work.a.type, work.b.type, work.c.type, work.least_type == Type::None ? work.c.type : work.least_type});
-  queue.for_elements({!all_plain       ? "combine_any"
-                      : all_in_columns ? "combine_columns"
-                                       : "combine_plain",
-                      type},
-                     work.c.rows, work.c.columns, work.batch, work);
+  queue.for_elements(
+      kernel_for(!all_plain       ? "combine_any"
+                 : all_in_columns ? "combine_columns"
+                                  : "combine_plain",
+                 type, {work.a.type, work.b.type, work.c.type, work.alpha.type, work.beta.type}),
+      work.c.rows, work.c.columns, work.batch, work);
 }
 
 void multiply(Queue& queue, Product work) {

@@ -2,6 +2,7 @@
 
 #include <cuda.h>
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <unordered_map>
@@ -90,6 +91,11 @@ class Shared {
 
 }  // namespace
 
+Kernel kernel_for(std::string_view stem, Type type, std::initializer_list<Type> others) {
+  return {stem, type,
+          std::ranges::any_of(others, [&](Type other) { return other != type && other != Type::None; })};
+}
+
 int enter_context(int device) {
   table();
   static const CUresult initialized = cuInit(0);
@@ -116,18 +122,21 @@ Index Queue::wanted_blocks() const {
   return 4 * count;
 }
 
-std::pair<Index, Dim3> Queue::element_grid(Index rows, Index columns) {
-  const bool is_flat = columns == 1 || rows >= 768;
-  const Dim3 block = is_flat ? Dim3{256} : Dim3{32, 8};
-  return {divide_up<Index>(rows, block.x * (is_flat ? elements_per_thread : 1)) *
-              divide_up<Index>(columns, is_flat ? 1 : block.y * elements_per_thread),
+std::pair<Index, Dim3> Queue::element_grid(Index rows, Index columns) const {
+  const bool is_flat = columns == 1 || rows >= (shares_host_memory_ ? 256 : 768);
+  const uint32_t threads = !shares_host_memory_ ? 256 : is_flat ? 32 : 64;
+  const Dim3 block = is_flat ? Dim3{threads} : Dim3{32, threads / 32};
+  const Index steps = steps_for(static_cast<int>(threads));
+  return {divide_up<Index>(rows, block.x * (is_flat ? steps : 1)) *
+              divide_up<Index>(columns, is_flat ? 1 : block.y * steps),
           block};
 }
 
 void Queue::launch_with(Kernel kernel, Index blocks, Dim3 block, const void* parameters) {
   if (blocks == 0) return;
   if (blocks > INT32_MAX) unsupported("work of this size");
-  CUkernel found = Shared::get().kernel(std::string(kernel.stem) + '_' + facts(kernel.type).name);
+  CUkernel found = Shared::get().kernel(std::string(kernel.is_mixed ? "mixed_" : "").append(kernel.stem) +
+                                        '_' + facts(kernel.type).name);
   void* arguments[] = {const_cast<void*>(parameters)};
   check(cuLaunchKernel(reinterpret_cast<CUfunction>(found), blocks, 1, 1, block.x, block.y, 1, 0, stream_,
                        arguments, nullptr));

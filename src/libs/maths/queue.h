@@ -22,7 +22,11 @@ struct Workspace {
 struct Kernel {
   std::string_view stem;
   Type type;
+  bool is_mixed = false;  // Whether it has to convert what it reads or writes.
 };
+
+// For one that computes in `type`, and uses memory of the `others`.
+Kernel kernel_for(std::string_view stem, Type type, std::initializer_list<Type> others);
 
 // Gives a thread that has no context the primary one of a device, as NVIDIA's runtime does. Returns the
 // current context's device.
@@ -68,7 +72,7 @@ class Queue {
  private:
   friend class Temporary;
 
-  static std::pair<Index, Dim3> element_grid(Index rows, Index columns);
+  std::pair<Index, Dim3> element_grid(Index rows, Index columns) const;
   void launch_with(Kernel kernel, Index blocks, Dim3 block, const void* parameters);
 
   int device_;

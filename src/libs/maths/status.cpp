@@ -53,7 +53,8 @@ int report(const char* function, const Statuses& statuses) noexcept {
 int report_absent(const char* function, const Statuses& statuses) noexcept {
   // Some programs try such a function before every call, and fall back to another.
   static std::atomic<const char*> last = nullptr;
-  log(last.exchange(function) == function ? LogLevel::Info : LogLevel::Error, "{} is not built. docs/library-api.md lists the functions that are.", function);
+  log(last.exchange(function) == function ? LogLevel::Info : LogLevel::Error,
+      "{} is not built. docs/library-api.md lists the functions that are.", function);
   return statuses.not_supported;
 }
 

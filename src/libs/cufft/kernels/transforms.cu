@@ -83,7 +83,8 @@ SHARED void transform(Complex<T> (&x)[n]) {
 
 // The inputs lie `stride` apart and the outputs `run`, and their factors `span`. A radix of 0 is any.
 template <typename T, int fixed_radix>
-SHARED void butterfly(const Pass& work, const Complex<T>* from, Index stride, Complex<T>* to, Index run, Index p) {
+SHARED void butterfly(const Pass& work, const Complex<T>* from, Index stride, Complex<T>* to, Index run,
+                      Index p) {
   const int radix = fixed_radix != 0 ? fixed_radix : work.radix;
   const auto* factors = static_cast<const Complex<T>*>(work.buffers.factors);
   const auto turn = [&](int k, Complex<T> value) {
@@ -139,7 +140,8 @@ SHARED void pass(const Pass& work) {
     for (Index first = left; first < right; first += threads_x()) {
       const Index x = first + thread_x();
       if (x < right)
-        butterfly<T, fixed_radix>(work, from + x, work.span * run, to + x * (is_first ? radix : 1), run, is_first ? x : line);
+        butterfly<T, fixed_radix>(work, from + x, work.span * run, to + x * (is_first ? radix : 1), run,
+                                  is_first ? x : line);
     }
   }
 }

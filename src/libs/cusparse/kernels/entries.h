@@ -41,7 +41,8 @@ SHARED Index place_of(const Sparse& sparse, Index entry, Index batch = 0) {
 
 SHARED Index line_of(const Sparse& sparse, Index entry, Index batch = 0) {
   if (!sparse.is_compressed) return sparse.major.data != nullptr ? start_of(sparse, entry, batch) : 0;
-  return first_not(0, sparse.lines - 1, [&](Index line) { return start_of(sparse, line + 1, batch) <= entry; });
+  return first_not(0, sparse.lines - 1,
+                   [&](Index line) { return start_of(sparse, line + 1, batch) <= entry; });
 }
 
 struct Position {

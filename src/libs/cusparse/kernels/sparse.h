@@ -22,7 +22,7 @@ struct Sparse {
   Index length = 0;
   Indices major;
   Indices minor;
-  maths::Matrix values;  // A column.
+  maths::Matrix values;    // A column.
   Index major_stride = 0;  // Between the matrices of a batch. That of `minor` is the values'.
   bool is_compressed = true;
   bool is_transposed = false;
@@ -44,8 +44,8 @@ struct Placing {
   bool gathers;
 };
 
-// Finds the elements of each line that are larger than a tolerance, in a dense matrix's rows or, if that has no
-// data, in a sparse one. It counts them, or if there are no `counts` stores them in the result.
+// Finds the elements of each line that are larger than a tolerance, in a dense matrix's rows or, if that has
+// no data, in a sparse one. It counts them, or if there are no `counts` stores them in the result.
 struct Selection {
   maths::Matrix dense;
   Sparse sparse;
@@ -55,8 +55,8 @@ struct Selection {
   Sparse result;
 };
 
-// c = alpha * a * b + beta * c, or for a sum alpha * a + beta * b, by merging sorted lines. It counts each line's
-// entries if there are `counts`, and otherwise stores them.
+// c = alpha * a * b + beta * c, or for a sum alpha * a + beta * b, by merging sorted lines. It counts each
+// line's entries if there are `counts`, and otherwise stores them.
 struct Merging {
   struct Cursor {
     Index place;  // In its line, of the entry that it is at.
@@ -75,8 +75,8 @@ struct Merging {
   bool is_sum;
 };
 
-// Solves for the rows of some levels, whose rows depend only on earlier levels. Rows and their entries are stored
-// in the order of the levels. With several blocks a column, there is one level.
+// Solves for the rows of some levels, whose rows depend only on earlier levels. Rows and their entries are
+// stored in the order of the levels. With several blocks a column, there is one level.
 struct LevelSolving {
   maths::Matrix x;
   const Index* levels;

@@ -1,12 +1,12 @@
 #include "libs/cusparse/kernels/entries.h"
 
 // Each of these is the work of one of `count` threads.
-#define STEP(name, Parameters)                                           \
-  SHARED void name(const Parameters& work, Index i);                     \
-  SHARED void name##_all(const Parameters& work) {                       \
-    if (thread_number() < work.count) name(work, thread_number());       \
-  }                                                                      \
-  KERNEL(name##_i64, Parameters, name##_all)                             \
+#define STEP(name, Parameters)                                     \
+  SHARED void name(const Parameters& work, Index i);               \
+  SHARED void name##_all(const Parameters& work) {                 \
+    if (thread_number() < work.count) name(work, thread_number()); \
+  }                                                                \
+  KERNEL(name##_i64, Parameters, name##_all)                       \
   SHARED void name(const Parameters& work, Index i)
 
 namespace anywarp::cusparse {
@@ -18,7 +18,9 @@ STEP(list_lines, Indexing) { write(work.to, i, line_of(work.sparse, i)); }
 
 // Where each line starts, among `size` sorted numbers of which each line has `sparse.length`.
 STEP(find_starts, Indexing) {
-  write(work.to, i, first_not(0, work.size, [&](Index entry) { return read(work.from, entry) < i * work.sparse.length; }));
+  write(work.to, i, first_not(0, work.size, [&](Index entry) {
+          return read(work.from, entry) < i * work.sparse.length;
+        }));
 }
 
 // Keys order entries by line and then place, or if `is_turned` by place and then line.
@@ -43,8 +45,9 @@ STEP(merge_runs, Indexing) {
   const Index middle = least(start + run, work.size);
   const Index end = least(start + 2 * run, work.size);
   // The two cursors that have together passed as many keys as lie before the thread's share.
-  Index left = first_not(most(start, first - (end - middle)), least(first, middle),
-                         [&](Index tried) { return work.keys[tried] <= work.keys[middle + first - tried - 1]; });
+  Index left = first_not(most(start, first - (end - middle)), least(first, middle), [&](Index tried) {
+    return work.keys[tried] <= work.keys[middle + first - tried - 1];
+  });
   Index right = middle + first - left;
 #pragma nounroll
   for (Index to = first; to < least(first + serial_share, end); ++to) {
@@ -59,7 +62,8 @@ STEP(merge_runs, Indexing) {
 STEP(sum_shares, Indexing) {
   Index sum = 0;
 #pragma nounroll
-  for (Index from = i * serial_share; from < least((i + 1) * serial_share, work.size); ++from) sum += read(work.from, from);
+  for (Index from = i * serial_share; from < least((i + 1) * serial_share, work.size); ++from)
+    sum += read(work.from, from);
   work.keys[i] = sum;
 }
 
@@ -82,6 +86,8 @@ SHARED void take_words(const Taking& work, Index i) {
     at<Word>(work.to, i * words + word) = from < 0 ? 0 : at<Word>(work.from, from * words + word);
 }
 
-STEP(take, Taking) { work.bytes % 4 == 0 ? take_words<unsigned>(work, i) : take_words<unsigned char>(work, i); }
+STEP(take, Taking) {
+  work.bytes % 4 == 0 ? take_words<unsigned>(work, i) : take_words<unsigned char>(work, i);
+}
 
 }  // namespace anywarp::cusparse

@@ -2,8 +2,8 @@
 
 namespace anywarp::cusparse {
 
-// For a compressed by rows. Adjacent threads take adjacent rows, or if b lies in rows adjacent columns. In a block
-// of several rows of threads they share a row's entries, which suits long rows on a GPU.
+// For a compressed by rows. Adjacent threads take adjacent rows, or if b lies in rows adjacent columns. In a
+// block of several rows of threads they share a row's entries, which suits long rows on a GPU.
 template <typename T, Form form>
 SHARED void gather_product(const SparseProduct& work) {
   BLOCK_MEMORY T sums[256];
@@ -11,8 +11,9 @@ SHARED void gather_product(const SparseProduct& work) {
   const int slices = shares_rows ? threads_x() : 1;
   const int slice = shares_rows ? thread_x() : 0;
   Place place;
-  const Index across = place.tile(form == Form::Rows ? work.c.columns : work.c.rows, shares_rows ? threads_y() : threads_x()) +
-                       (shares_rows ? thread_y() : thread_x());
+  const Index across =
+      place.tile(form == Form::Rows ? work.c.columns : work.c.rows, shares_rows ? threads_y() : threads_x()) +
+      (shares_rows ? thread_y() : thread_x());
   const Index other = place.next(form == Form::Rows ? work.c.rows : work.c.columns);
   const Index i = form == Form::Rows ? other : across;
   const Index j = form == Form::Rows ? across : other;
@@ -28,7 +29,8 @@ SHARED void gather_product(const SparseProduct& work) {
       sum = add_product(sum, values(entry, 0), b(place_of(work.a, entry, place.rest), j));
   }
   sum = join_in_block(sums + thread_y() * slices, 1, slice, slices, sum, [](T x, T y) { return x + y; });
-  if (is_wanted && slice == 0) View<T, form>(work.c, place.rest).update(i, j, scaled(alpha, sum), value_of<T>(work.beta));
+  if (is_wanted && slice == 0)
+    View<T, form>(work.c, place.rest).update(i, j, scaled(alpha, sum), value_of<T>(work.beta));
 }
 
 SHARED void add_atomically(float& sum, float term) { __nvvm_atom_add_gen_f(&sum, term); }
@@ -87,7 +89,8 @@ SHARED void select_entries(const Selection& work) {
   Index next = counts ? 0 : work.starts[line];
 #pragma nounroll
   for (Index entry = is_dense ? 0 : start_of(work.sparse, line); entry < end; ++entry) {
-    const T value = is_dense ? View<T, Form::Plain>(work.dense, 0)(line, entry) : values_of<T>(work.sparse)(entry, 0);
+    const T value =
+        is_dense ? View<T, Form::Plain>(work.dense, 0)(line, entry) : values_of<T>(work.sparse)(entry, 0);
     const Real<T> square = real_part(value * conjugate_if(true, value));
     if (tolerance == 0 ? is_zero(value) : square <= tolerance * tolerance) continue;
     if (!counts) {
@@ -139,7 +142,11 @@ SHARED void merge_lines(const Merging& work) {
     const auto [place, entry, end, source] = *heap;
     if (stores) {
       const T value = is_in_a(source) ? values_of<T>(work.a)(entry, 0) : values_of<T>(work.b)(entry, 0);
-      sum = add_product(sum, !work.is_sum ? values_of<T>(work.a)(source, 0) : is_in_a(source) ? alpha : beta, value);
+      sum = add_product(sum,
+                        !work.is_sum      ? values_of<T>(work.a)(source, 0)
+                        : is_in_a(source) ? alpha
+                                          : beta,
+                        value);
     }
     sink(heap, size, 0, {place_at(source, entry + 1, end), entry + 1, end, source});
     if (heap->place == place) continue;
@@ -169,7 +176,8 @@ SHARED void solve_levels(const LevelSolving& work) {
         rest = add_product(rest, -conjugate_if(work.is_conjugated, at<T>(work.values, entry)),
                            x(work.columns[entry], place.rest));
       }
-      if (work.diagonal != nullptr) rest = quotient(rest, conjugate_if(work.is_conjugated, at<T>(work.diagonal, row)));
+      if (work.diagonal != nullptr)
+        rest = quotient(rest, conjugate_if(work.is_conjugated, at<T>(work.diagonal, row)));
       x.set(row, place.rest, rest);
     }
     barrier();

@@ -31,5 +31,6 @@ KERNELS(combine_plain, Combination, combine, Form::Plain)
 KERNELS(combine_any, Combination, combine, Form::Any)
 KERNEL(combine_columns_i32, Combination, combine<int, Form::Columns>)
 KERNEL(combine_plain_i32, Combination, combine<int, Form::Plain>)
+KERNEL(combine_any_i32, Combination, combine<int, Form::Any>)
 
 }  // namespace anywarp::maths

@@ -4,9 +4,19 @@
 
 // What kernels share: their place in the grid, and access to memory of any type.
 
-// A kernel takes one structure. The host finds it by its name, which ends with its arithmetic type.
-#define KERNEL(name, Parameters, ...) \
-  extern "C" __attribute__((global)) void name(const Parameters parameters) { __VA_ARGS__(parameters); }
+// A kernel takes one structure. The host finds it by its name, which ends with its arithmetic type. A file
+// that uses View is compiled twice, since the code that converts between types is most of a kernel and seldom
+// needed.
+#ifdef MIXED
+#define KERNEL_NAME(name) mixed_##name
+#else
+#define MIXED false
+#define KERNEL_NAME(name) name
+#endif
+#define KERNEL(name, Parameters, ...)                                                      \
+  extern "C" __attribute__((global)) void KERNEL_NAME(name)(const Parameters parameters) { \
+    __VA_ARGS__(parameters);                                                               \
+  }
 #define REAL_KERNELS(name, Parameters, function, ...)                        \
   KERNEL(name##_f32, Parameters, function<float __VA_OPT__(, ) __VA_ARGS__>) \
   KERNEL(name##_f64, Parameters, function<double __VA_OPT__(, ) __VA_ARGS__>)
@@ -45,13 +55,16 @@ struct Place {
 template <typename Visit>
 SHARED void for_elements(Index rows, Index columns, const Visit& visit) {
   const bool is_flat = threads_y() == 1;
+  const int steps = steps_for(threads_x() * threads_y());
   Place place;
-  const Index row = place.tile(rows, threads_x() * (is_flat ? elements_per_thread : 1)) + thread_x();
-  const Index column = place.tile(columns, is_flat ? 1 : threads_y() * elements_per_thread) + thread_y();
+  const Index top = place.tile(rows, threads_x() * (is_flat ? steps : 1));
+  const Index left = place.tile(columns, is_flat ? 1 : threads_y() * steps);
+  const int stride = is_flat ? threads_x() : threads_y();
+  const int end = static_cast<int>(least<Index>(is_flat ? rows - top : columns - left, steps * stride));
 #pragma nounroll
-  for (int step = 0; step < elements_per_thread; ++step) {
-    const Index i = row + (is_flat ? step * threads_x() : 0);
-    const Index j = column + (is_flat ? 0 : step * threads_y());
+  for (int step = 0; step < end; step += stride) {
+    const Index i = top + (is_flat ? step : 0) + thread_x();
+    const Index j = left + (is_flat ? 0 : step) + thread_y();
     if (i < rows && j < columns) visit(i, j, Index{place.rest});
   }
 }
@@ -141,7 +154,12 @@ SHARED void store(void* data, Type type, Index place, T value) {
 
 template <typename T>
 SHARED T value_of(const Scalar& scalar) {
-  if (scalar.pointer != nullptr) return changed(load<T>(scalar.pointer, scalar.type, 0), scalar.changes);
+  if (scalar.pointer != nullptr) {
+    if constexpr (MIXED) return changed(load<T>(scalar.pointer, scalar.type, 0), scalar.changes);
+    const bool is_whole = has_two_parts<T> && (scalar.type == Type::C32 || scalar.type == Type::C64);
+    return changed(number<T>(at<Real<T>>(scalar.pointer, 0), is_whole ? at<Real<T>>(scalar.pointer, 1) : 0),
+                   scalar.changes);
+  }
   if constexpr (__is_same(T, int)) {
     return changed(scalar.integer, scalar.changes);
   } else if constexpr (sizeof(Real<T>) == 4) {
@@ -181,9 +199,7 @@ class View {
     return fitted(i, j, stored(is_mirrored ? j : i, is_mirrored ? i : j, conjugates));
   }
 
-  SHARED void set(Index i, Index j, T value) const {
-    store(data_, matrix_.type, place(i, j), fitted(i, j, value));
-  }
+  SHARED void set(Index i, Index j, T value) const { store(data_, type(), place(i, j), fitted(i, j, value)); }
 
   // Sets the element to value + beta * element, without reading it if beta is zero.
   SHARED void update(Index i, Index j, T value, T beta) const {
@@ -191,6 +207,12 @@ class View {
   }
 
  private:
+  SHARED Type type() const {
+    if constexpr (MIXED) return matrix_.type;
+    if constexpr (has_two_parts<T>) return sizeof(T) == 8 ? Type::C32 : Type::C64;
+    return __is_same(T, int) ? Type::I32 : sizeof(T) == 4 ? Type::F32 : Type::F64;
+  }
+
   SHARED Index place(Index i, Index j) const {
     if constexpr (form == Form::Columns) return start_ + j * matrix_.column_stride + i;
     if constexpr (form == Form::Rows) return start_ + i * matrix_.row_stride + j;
@@ -200,7 +222,7 @@ class View {
   }
 
   SHARED T stored(Index i, Index j, bool conjugates) const {
-    return conjugate_if(conjugates != matrix_.is_conjugated, load<T>(data_, matrix_.type, place(i, j)));
+    return conjugate_if(conjugates != matrix_.is_conjugated, load<T>(data_, type(), place(i, j)));
   }
 
   // A Hermitian matrix's diagonal is real, whatever its memory holds.

@@ -44,7 +44,7 @@ struct Scalar {
   float real32 = 0;
   float imaginary32 = 0;
   int integer = 0;
-  Type type = Type::F64;
+  Type type = Type::None;  // At the pointer.
   unsigned char changes = 0;
 };
 
@@ -112,7 +112,8 @@ struct Substitution {
   Matrix b;
 };
 
-// How many elements a thread of an element-wise kernel takes.
-constexpr int elements_per_thread = 4;
+// How many elements each of a block's threads takes in an element-wise kernel. A processor gets small blocks,
+// whose threads take many, so that it seldom has to work out their places.
+constexpr int steps_for(int threads) { return threads == 256 ? 4 : 4096 / threads; }
 
 }  // namespace anywarp::maths

@@ -30,6 +30,8 @@ SHARED void substitute(const Substitution& work) {
   for (Index i = thread_x(); is_wanted && i < size; i += threads_x()) b.set(i, j, quotient(b(i, j), a(i, i)));
 }
 
+#if !MIXED
 KERNELS(substitute, Substitution, substitute)
+#endif
 
 }  // namespace anywarp::maths
