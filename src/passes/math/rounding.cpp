@@ -115,12 +115,14 @@ Term nears_denormals(const Operation& operation) {
 // The gap between a number and the next one toward zero, times 2^scale; zero if that one is denormal.
 Term gap_below(Term number, int scale) {
   const FloatFormat format = number.format();
-  const Term previous = (number.magnitude_bits() - 1).apply(Op::MaxS, {0});
-  return (previous & format.infinity()).as(number.type()) * std::ldexp(1.0, scale - format.fraction_bits);
+  const Term previous = number * number.with_bits(format.one() - 1);
+  return (previous.bits() & format.infinity()).as(number.type()) *
+         std::ldexp(1.0, scale - format.fraction_bits);
 }
 
 // An f32 quotient or root is a tie, or lies further than 2^-50 of itself from one, so two of Newton's steps
-// in f64 settle its rounding. Where the target loses denormals, they are converted by way of their bits.
+// in f64 settle its rounding. They start from f32 estimates, since drivers spend 40 instructions on each in
+// f64. Where the target loses denormals, they are converted by way of their bits.
 Term quotient_or_root_by_f64(const MathSupport& support, const Operation& operation) {
   const bool loses_denormals = !keeps_denormals(support, ir::f32);
   const auto widened = [&](Term number) {
@@ -131,11 +133,19 @@ Term quotient_or_root_by_f64(const MathSupport& support, const Operation& operat
   };
   const bool is_root = operation.op == Op::Sqrt;
   const Term a = widened(operation.operands.front());
-  const Term b = is_root ? a.apply(Op::Sqrt) : widened(operation.operands.back());
-  const Term slope = a.like(is_root ? 0.5 : 1) / b;
-  const Term estimate = is_root ? b : a * slope;
+  const Term b = widened(operation.operands.back());
+  // Once scaled, a number and its reciprocal are both normal.
+  const Term is_small = abs(operation.operands.back()) < 1;
+  const auto scale = [&](int exponent) {
+    return select(is_small, a.like(std::ldexp(1.0, exponent)), std::ldexp(1.0, -exponent));
+  };
+  const Term scaled = (b * scale(32)).convert(Op::FConvert, ir::f32);
+  const Term divisor = is_root ? scaled.apply(Op::Sqrt) : scaled;
+  const Term slope =
+      (scaled.like(is_root ? 0.5 : 1) / divisor).convert(Op::FConvert, ir::f64) * scale(is_root ? 16 : 32);
+  const Term estimate = is_root ? divisor.convert(Op::FConvert, ir::f64) * scale(-16) : a * slope;
   Term result = estimate;
-  for (int step = 0; step < 2; ++step) result = fma(fma(-result, is_root ? result : b, a), slope, result);
+  for (int step = 0; step < 2; ++step) result = fma(fma(result, is_root ? -result : -b, a), slope, result);
   // The steps spoil infinities and the sign of zero.
   result = select(abs(result) > 0, result, estimate);
 
@@ -183,7 +193,8 @@ Term refine_quotient_or_root(const MathSupport& support, const Operation& operat
   const Term least = fuses ? a.with_bits(a.format().least_normal()) : a.like(0x1p-100);
   Term is_proved = (abs(residual(result)) < bound) & (bound > least);
   if (!fuses && !is_root) is_proved = is_proved & (abs(b) > least) & (abs(result) > least);
-  const Term is_zero = a.is_zero() & estimate.is_zero();
+  const Term is_zero = keeps_denormals(support, a.type()) ? equal(abs(a) + abs(estimate), 0)
+                                                          : a.is_zero() & estimate.is_zero();
   const auto otherwise = [&] {
     return operation.type() == ir::f32 && has_fused_f64(support) && is_enabled("short-math")
                ? quotient_or_root_by_f64(support, operation)
@@ -192,7 +203,41 @@ Term refine_quotient_or_root(const MathSupport& support, const Operation& operat
   return unless(~(is_proved | is_zero), otherwise, select(is_zero, estimate, result));
 }
 
-enum class Way { Native, Split, Dominated, Sum, Product, ThroughF64, FusedInF64, Refined, Integers };
+// Newton's steps leave one of the two numbers round the root. By Tuckerman's test, r is the nearer if the
+// square lies above its product with the number below it, and not above that with the number above it.
+// Needs a fused fma, and denormal operands.
+Term root_by_neighbours(Term square) {
+  const FloatFormat format = square.format();
+  // No residual of a scaled square is denormal.
+  const Term is_small = square < square.with_bits(format.power_of_two(format.least_exponent() / 2));
+  const auto scaled = [&](Term number, int exponent) {
+    return number * select(is_small, square.with_bits(format.power_of_two(exponent)), 1);
+  };
+  const Term a = scaled(square, 4 * format.fraction_bits);
+  const Term estimate = a.apply(Op::Sqrt);
+  const Term slope = a.like(0.5) / estimate;
+  Term root = estimate;
+  // Vulkan promises no more accuracy for f64 than for f32.
+  for (int step = 0; step < format.bits / 32; ++step) root = fma(fma(-root, root, a), slope, root);
+  const Term below = (root.bits() - 1).as(a.type());
+  const Term above = (root.bits() + 1).as(a.type());
+  const Term nearest = select(fma(-root, above, a) > 0, above, select(fma(-root, below, a) > 0, root, below));
+  // The steps spoil infinity and zeros.
+  return select(root > 0, scaled(nearest, -2 * format.fraction_bits), estimate);
+}
+
+enum class Way {
+  Native,
+  Split,
+  Dominated,
+  Sum,
+  Product,
+  ThroughF64,
+  FusedInF64,
+  Refined,
+  Neighbours,
+  Integers
+};
 
 Way choose_way(const MathSupport& support, const Operation& operation) {
   const FloatSupport& own = support_of(support, operation.type());
@@ -217,6 +262,9 @@ Way choose_way(const MathSupport& support, const Operation& operation) {
         return Way::FusedInF64;
       return has_wider ? Way::ThroughF64 : Way::Integers;
     default:
+      if (operation.op == Op::Sqrt && !is_directed && !own.rounds_division && own.fuses &&
+          own.denormals == Denormals::Kept && is_enabled("short-math"))
+        return Way::Neighbours;
       return is_directed                                                              ? Way::Integers
              : own.rounds_division                                                    ? Way::Native
              : own.fuses || (operation.type() == ir::f32 && is_enabled("short-math")) ? Way::Refined
@@ -241,6 +289,7 @@ Term follow(Way way, const MathSupport& support, const Operation& operation) {
     case Way::ThroughF64: return through_wider(support, operation, ir::f64);
     case Way::FusedInF64: return fma_by_f64(support, operation);
     case Way::Refined: return refine_quotient_or_root(support, operation);
+    case Way::Neighbours: return root_by_neighbours(operands[0]);
     default: return arithmetic_in_integers(support, as_sum(operation));
   }
 }

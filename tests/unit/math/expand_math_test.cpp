@@ -148,6 +148,22 @@ TEST(ExpandMath, AnFmaNearATieIsRoundedOnce) {
   expect_exact(f32, f32, "%result = fma %a, %b, %c", operands);
 }
 
+TEST(ExpandMath, ARootNearATieIsCorrectlyRounded) {
+  std::mt19937_64 random(1);
+  for (const Type type : {f32, f64}) {
+    const FloatFormat format(type);
+    std::vector<Operands> operands(sample_count(32));
+    for (Operands& numbers : operands) {
+      // The product of two neighbours is as near as a square comes to that of the tie between them.
+      const uint64_t root =
+          format.power_of_two(static_cast<int>(random() % format.bias()) - format.bias() / 2) |
+          (patterned_bits(random) & format.fraction_mask());
+      numbers[0] = evaluate(Op::FMul, {}, type, type, Operands{root, root + 1}) + random() % 3 - 1;
+    }
+    expect_exact(type, type, "%result = sqrt %a", operands);
+  }
+}
+
 // The slow way is right too, so only this shows that ordinary operands avoid it.
 TEST(ExpandMath, OrdinaryQuotientsAndRootsTakeTheFastWay) {
   std::mt19937_64 random(1);
@@ -157,7 +173,11 @@ TEST(ExpandMath, OrdinaryQuotientsAndRootsTakeTheFastWay) {
     for (uint64_t& number : numbers) number = format.one() + random() % (9 * format.least_normal());
   }
   for (const char* body : {"%result = fdiv %a, %b", "%result = sqrt %a"}) {
-    for (const FloatSupport& single : {poorest, rough}) {
+    for (const FloatSupport& single : {poorest, rough_flushing, rough}) {
+      if (single.denormals == Denormals::Kept && std::string_view(body).contains("sqrt")) {
+        EXPECT_EQ(count_after_expansion(body, {.f32 = single}, Op::If), 0) << "It has no slow way.";
+        continue;
+      }
       Function function = kernel(f32, body);
       const std::vector<uint64_t> expected = run_on(function, operands);
       expand_math(function, {.f32 = single});

@@ -42,6 +42,7 @@ inline constexpr Target targets[] = {
       .has_saturate = true,
       .has_reciprocals = true,
       .has_transcendentals = true}},
+    {"gpu, with denormals", {.f32 = rough, .f64 = rough}},
     {"flushing", {.f32 = flushing, .f64 = flushing}},
     {"flushing, exact",
      {.f32 = flushing, .f64 = flushing, .has_reciprocals = true, .has_transcendentals = true, .exact = true}},
