@@ -4,9 +4,11 @@
 #include <cstring>
 
 #include "device/host/host_device.h"
+#include "device/host/stream_bytes.h"
 #include "support/bits.h"
 #include "support/error.h"
 #include "support/os/faults.h"
+#include "support/settings.h"
 #include "support/thread_pool.h"
 
 namespace anywarp::device {
@@ -14,11 +16,13 @@ namespace {
 
 // Less than this is moved sooner than another thread wakes.
 constexpr uint64_t least_share_bytes = uint64_t{512} << 10;
+// A copy of this much would not stay in the caches anyway.
+constexpr uint64_t least_streamed_bytes = uint64_t{32} << 20;
 
 std::byte* to_pointer(Address address) { return reinterpret_cast<std::byte*>(address); }
 
-// Calls visit(row, offset, bytes) on runs that cover the rows. A thread gets one long share, because memcpy
-// and memset bypass the cache only for long runs. Shares start at multiples of 64, and so split no pattern.
+// Calls visit(row, offset, bytes) on runs that cover the rows. A thread gets one long share, because memset
+// bypasses the cache only for long runs. Shares start at multiples of 64, and so split no pattern.
 template <typename Visit>
 void for_each_run(uint64_t rows, uint64_t row_bytes, bool is_contiguous, bool may_split, const Visit& visit) {
   const uint64_t total = rows * row_bytes;
@@ -83,10 +87,15 @@ void HostQueue::copy(const Copy& copy) {
   // CUDA leaves overlap undefined, but programs that shift an array get away with it there.
   const uint64_t distance = std::max(copy.destination, copy.source) - std::min(copy.destination, copy.source);
   const bool may_split = distance >= copy.rows * copy.row_bytes;
+  const bool streams = (is_contiguous || copy.rows == 1) && may_split &&
+                       copy.rows * copy.row_bytes >= least_streamed_bytes &&
+                       !settings().has_debug("no-streaming-copies");
   for_each_run(copy.rows, copy.row_bytes, is_contiguous, may_split,
                [&](uint64_t row, uint64_t offset, uint64_t bytes) {
-                 std::memmove(to_pointer(copy.destination + row * copy.destination_pitch + offset),
-                              to_pointer(copy.source + row * copy.source_pitch + offset), bytes);
+                 std::byte* const to = to_pointer(copy.destination + row * copy.destination_pitch + offset);
+                 const std::byte* const from = to_pointer(copy.source + row * copy.source_pitch + offset);
+                 if (streams) return stream_bytes(to, from, bytes);
+                 std::memmove(to, from, bytes);
                });
 }
 

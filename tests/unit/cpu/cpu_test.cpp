@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "compiler/pipeline.h"
+#include "passes/run_pass.h"
 #include "support/os/memory.h"
 #include "target/llvm/absent_host.h"
 #include "target/llvm/add_floats.h"
@@ -56,6 +57,24 @@ TEST(Legalize, KeepsTheMeaningOfRandomKernels) {
     ASSERT_EQ(function.block.volume(), 1);
     ASSERT_TRUE(memory == kernel.expected()) << "seed " << seed;
   }
+}
+
+TEST(ChooseLanes, NarrowsAGangThatLoopsWithinRowsOfUnknownLength) {
+  const auto lanes = [](const char* row_length, const char* outside, const char* inside) {
+    return llvm_target::choose_lanes(parse(fmt::format(R"(kernel k block(256, 1, 1) parameters(16) {{
+      %p: i64 = load.parameter 0; %n: i32 = load.parameter 8; %t = thread_id.x
+      %column = rem_u %t, {0}; %outer: i32 = load.shared {1}
+      loop @l (%i = 0, %at = {2}) {{
+        %inner: i32 = load.shared %at; %sum = add %inner, %outer; store.shared %t, %sum
+        %j = add %i, 1; %next = add %at, %n; %more = less_u %j, %n
+        if %more {{ continue @l %j, %next }}
+        break @l }} }})",
+                                                       row_length, outside, inside)),
+                                     {});
+  };
+  EXPECT_EQ(lanes("%n", "%t", "%column"), passes::is_enabled("short-rows") ? 16 : 32);
+  EXPECT_EQ(lanes("%n", "%column", "%t"), 32);
+  EXPECT_EQ(lanes("96", "%t", "%column"), 32);
 }
 
 TEST(Compile, KeepsTheMeaningOfRandomKernels) {

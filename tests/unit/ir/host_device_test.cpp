@@ -5,6 +5,7 @@
 #include <cstring>
 #include <random>
 
+#include "device/host/stream_bytes.h"
 #include "support/error.h"
 
 namespace anywarp::device {
@@ -67,6 +68,37 @@ TEST(HostDevice, CopiesAndFillsTouchOnlyTheirRows) {
       for (uint64_t row = 0; row < rows; ++row) expected.replace(row * pitch, row_bytes, line, 0, row_bytes);
       EXPECT_TRUE(actual == expected) << rows << " rows of a pattern of " << pattern_bytes;
     }
+  }
+}
+
+std::string random_bytes(size_t count) {
+  std::string bytes(count, 0);
+  std::minstd_rand random(1);
+  for (size_t i = 0; i < count; i += count / 100'000 + 1) bytes[i] = static_cast<char>(random());
+  return bytes;
+}
+
+TEST(StreamBytes, CopiesAnySizeAtAnyAlignment) {
+  const std::string source = random_bytes(2000);
+  for (const size_t bytes : {0, 1, 63, 512, 513, 576, 1901}) {
+    for (size_t start = 0; start < 64; ++start) {
+      std::string actual(source.size(), 'x');
+      std::string expected = actual;
+      stream_bytes(reinterpret_cast<std::byte*>(&actual[start]),
+                   reinterpret_cast<const std::byte*>(&source[3]), bytes);
+      ASSERT_EQ(actual, expected.replace(start, bytes, source, 3, bytes)) << bytes << " bytes at " << start;
+    }
+  }
+}
+
+TEST(HostDevice, AHugeCopyIsRightWhetherOrNotItOverlaps) {
+  constexpr size_t bytes = (33 << 20) + 5;
+  for (const size_t distance : {size_t{100}, bytes + 6}) {
+    std::string actual = random_bytes(distance + bytes + 100);
+    std::string expected = actual;
+    std::memmove(&expected[distance], expected.data(), bytes);
+    PlainDevice().make_queue()->copy({address_of(actual) + distance, address_of(actual), bytes, 1, 0, 0});
+    EXPECT_TRUE(actual == expected) << "at a distance of " << distance;
   }
 }
 
