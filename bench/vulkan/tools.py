@@ -29,12 +29,16 @@ class Code:
 
 
 def run(*command: object, **variables: str) -> str:
-    """Its standard output, then its standard error."""
+    """Its standard output and its standard error."""
     words = [str(word) for word in command]
-    done = subprocess.run(words, capture_output=True, text=True, env=os.environ | variables, check=False)
+    # Each line written to a pipe would wake this process, at the expense of the one that is being timed.
+    with open(os.memfd_create("output"), "w+") as output:
+        done = subprocess.run(words, stdout=output, stderr=output, env=os.environ | variables, check=False)
+        output.seek(0)
+        text = output.read()
     if done.returncode != 0:
-        raise SystemExit(f"{' '.join(words)} failed:\n{done.stderr}")
-    return done.stdout + done.stderr
+        raise SystemExit(f"{' '.join(words)} failed:\n{text}")
+    return text
 
 
 def total(text: str, label: str) -> int:

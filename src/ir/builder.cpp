@@ -158,13 +158,20 @@ bool rewrite(Function& function, const std::function<std::optional<Values>(Build
   const auto rewrite_region = [&](const auto& self, Region& region) -> void {
     Builder builder(function, region);
     std::vector<Instruction> old = std::exchange(region.instructions, {});
-    region.instructions.reserve(old.size());
+    // Most passes change few regions, so instructions stay where they are until the first change.
+    bool is_untouched = true;
     for (Instruction& instruction : old) {
       for (Value& operand : instruction.operands) {
         if (replacements[operand.id]) operand = replacements[operand.id];
       }
       for (Region& nested : instruction.regions) self(self, nested);
       const std::optional<Values> results = expand(builder, instruction);
+      if (is_untouched && !results && region.instructions.empty()) continue;
+      if (std::exchange(is_untouched, false)) {
+        region.instructions.reserve(region.instructions.size() + old.size());
+        region.instructions.insert(region.instructions.begin(), std::move_iterator(old.data()),
+                                   std::move_iterator(&instruction));
+      }
       if (!results) {
         builder.append(std::move(instruction));
         continue;
@@ -173,6 +180,7 @@ bool rewrite(Function& function, const std::function<std::optional<Values>(Build
       for (size_t i = 0; i < results->size(); ++i) replacements[instruction.results[i].id] = (*results)[i];
       changed = true;
     }
+    if (is_untouched) region.instructions = std::move(old);
   };
   rewrite_region(rewrite_region, function.body);
   return changed;

@@ -39,13 +39,16 @@ Op unsigned_twin(Op op) {
 
 }  // namespace
 
-size_t Folder::Hash::operator()(const Expression& expression) const {
+Folder::Folder(ir::Builder& builder)
+    : builder_(builder), bounds_(function()), buckets_(std::bit_ceil(function().value_count() + 1)) {}
+
+uint32_t& Folder::bucket_of(const Expression& expression) {
   uint64_t hash = static_cast<uint64_t>(expression.op) << 32 | expression.immediate;
   for (const Value operand : expression.operands) hash = (hash ^ operand.id) * 0x9e37'79b9'7f4a'7c15;
-  return hash;
+  return buckets_[hash >> 32 & (buckets_.size() - 1)];
 }
 
-Value Folder::emit(Expression expression, Value result) {
+Value Folder::emit(Expression expression, ir::Instruction* original) {
   auto& operands = expression.operands;
   if (is_commutative(expression.op) && bits(operands[0]) && !bits(operands[1]))
     std::swap(operands[0], operands[1]);
@@ -56,22 +59,34 @@ Value Folder::emit(Expression expression, Value result) {
     if (folded) return folded;
   }
 
-  const auto [place, is_new] = available_.try_emplace(expression);
-  if (!is_new) return place->second;
-  if (!result) result = function().new_value(expression.type);
-  place->second = result;
-  scope_.push_back(result);
+  uint32_t& bucket = bucket_of(expression);
+  for (uint32_t link = bucket; link != 0; link = scope_[link - 1].next) {
+    if (const Value known = scope_[link - 1].value; definitions_[known.id] == expression) return known;
+  }
+  ir::Instruction fresh;
+  if (original == nullptr) {
+    fresh = {expression.op,
+             expression.attributes,
+             expression.immediate,
+             {},
+             {function().new_value(expression.type)}};
+  }
+  ir::Instruction& instruction = original != nullptr ? *original : fresh;
+  const Value result = instruction.result();
+  scope_.push_back({result, bucket});
+  bucket = scope_.size();
   if (definitions_.size() <= result.id) definitions_.resize(function().value_count());
   definitions_[result.id] = expression;
 
-  ir::Values present(operands.begin(), std::ranges::find(operands, Value{}));
-  bounds_.learn(result, expression.op, present, expression.immediate);
-  builder_.append({expression.op, expression.attributes, expression.immediate, std::move(present), {result}});
+  instruction.operands.assign(operands.begin(), std::ranges::find(operands, Value{}));
+  bounds_.learn(result, expression.op, instruction.operands, expression.immediate);
+  builder_.append(std::move(instruction));
   return result;
 }
 
 void Folder::leave_scope(size_t mark) {
-  for (; scope_.size() > mark; scope_.pop_back()) available_.erase(definitions_[scope_.back().id]);
+  for (; scope_.size() > mark; scope_.pop_back())
+    bucket_of(definitions_[scope_.back().value.id]) = scope_.back().next;
 }
 
 Value Folder::negated(Value value) const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <unordered_map>
 
 #include "ir/builder.h"
 #include "passes/bounds.h"
@@ -22,10 +21,11 @@ struct Expression {
 // Appends expressions through a builder in their simplest form, and reuses those that are still in scope.
 class Folder {
  public:
-  explicit Folder(ir::Builder& builder) : builder_(builder), bounds_(builder.function()) {}
+  explicit Folder(ir::Builder& builder);
 
-  // If the expression is appended as it stands, it defines `result` when that is given.
-  ir::Value emit(Expression expression, ir::Value result = {});
+  // If the expression is appended as it stands, it takes over the result and the storage of `original`, when
+  // that is given.
+  ir::Value emit(Expression expression, ir::Instruction* original = nullptr);
 
   // Forgets, on leaving a region, what was appended since entering it.
   size_t enter_scope() const { return scope_.size(); }
@@ -35,9 +35,13 @@ class Folder {
   ir::Value negated(ir::Value value) const;
 
  private:
-  struct Hash {
-    size_t operator()(const Expression& expression) const;
+  // A link in a bucket's chain. Scopes close in reverse order, so the link to remove is always the first.
+  struct Available {
+    ir::Value value;
+    uint32_t next = 0;  // One more than its place in scope_, or zero at the end.
   };
+
+  uint32_t& bucket_of(const Expression& expression);
 
   // The rules. Each gives an equal value, or an empty one if it does not apply.
   ir::Value fold(const Expression& expression);
@@ -73,8 +77,8 @@ class Folder {
   ir::Builder& builder_;
   BoundsTable bounds_;
   std::vector<Expression> definitions_;
-  std::unordered_map<Expression, ir::Value, Hash> available_;
-  ir::Values scope_;
+  std::vector<uint32_t> buckets_;
+  std::vector<Available> scope_;
   unsigned depth_ = 0;
 };
 

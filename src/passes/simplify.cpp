@@ -89,7 +89,8 @@ class Sweep {
                             instruction.attributes,
                             instruction.immediate};
       std::ranges::copy(instruction.operands, expression.operands.begin());
-      return replace(instruction.result(), folder_.emit(expression, instruction.result()));
+      const Value result = instruction.result();
+      return replace(result, folder_.emit(expression, &instruction));
     }
     if (ir::is_construct(instruction.op)) return visit_construct(instruction);
     if (ir::is_jump(instruction.op)) note_jump(instruction);
@@ -254,12 +255,15 @@ size_t size_of(const ir::Function& function) {
 
 void simplify(ir::Function& function) {
   ir::Values replacements;
+  const uint32_t first_value_count = function.value_count();
+  const size_t first_size = size_of(function);
   for (size_t size = SIZE_MAX;;) {
     const bool is_pending = Sweep(function, replacements).run();
     if (is_pending) continue;
     remove_dead_code(function);
     const size_t before = std::exchange(size, size_of(function));
-    if (size >= before) return;
+    const bool was_simple = size == first_size && function.value_count() == first_value_count;
+    if (size >= before || was_simple) return;
   }
 }
 

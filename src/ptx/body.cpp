@@ -45,6 +45,11 @@ class BodyParser {
  public:
   BodyParser(const Source& source, const Function& function) : lexer_(source, function.body) {
     scope_ = &scopes_.emplace_back();
+    // Most statements are instructions, and most of those write a register of their own.
+    const auto statements = static_cast<size_t>(std::ranges::count(function.body.substr(0, 1 << 16), ';'));
+    body_.instructions.reserve(statements);
+    body_.variables.reserve(statements);
+    scope_->variables.reserve(statements);
     for (const Variable& result : function.results) declare({result});
     for (const Variable& parameter : function.parameters) declare({parameter});
   }

@@ -5,7 +5,7 @@
 namespace anywarp::spirv {
 namespace {
 
-Words joined(Words front, const Words& back) {
+Words joined(Words front, Operands back) {
   front.insert(front.end(), back.begin(), back.end());
   return front;
 }
@@ -24,9 +24,15 @@ Words literal_string(std::string_view text) {
 
 }  // namespace
 
-void ModuleWriter::append(Section& section, spv::Op op, const Words& operands) {
+void ModuleWriter::append(Section& section, spv::Op op, Operands operands) {
   section.push_back(first_word(op, operands.size()));
   for (const Word operand : operands) section.push_back(operand.bits);
+}
+
+Id& ModuleWriter::declared(Operands front, Operands back) {
+  key_.assign(front.begin(), front.end());
+  key_.insert(key_.end(), back.begin(), back.end());
+  return declared_[key_];
 }
 
 void ModuleWriter::require(spv::Capability capability, std::string_view extension) {
@@ -34,38 +40,38 @@ void ModuleWriter::require(spv::Capability capability, std::string_view extensio
   require(extension);
 }
 
-void ModuleWriter::execution_mode(spv::ExecutionMode mode, const Words& operands) {
+void ModuleWriter::execution_mode(spv::ExecutionMode mode, Operands operands) {
   append(modes_, spv::Op::OpExecutionMode, joined({entry_point_, mode}, operands));
 }
 
-void ModuleWriter::decorate(Id target, spv::Decoration decoration, const Words& operands) {
+void ModuleWriter::decorate(Id target, spv::Decoration decoration, Operands operands) {
   append(decorations_, spv::Op::OpDecorate, joined({target, decoration}, operands));
 }
 
-void ModuleWriter::decorate_first_member(Id structure, spv::Decoration decoration, const Words& operands) {
+void ModuleWriter::decorate_first_member(Id structure, spv::Decoration decoration, Operands operands) {
   append(decorations_, spv::Op::OpMemberDecorate, joined({structure, 0, decoration}, operands));
 }
 
-Id ModuleWriter::type(spv::Op op, const Words& operands) {
-  Id& id = declared_[{op, operands}];
+Id ModuleWriter::type(spv::Op op, Operands operands) {
+  Id& id = declared({op}, operands);
   if (id == 0) id = distinct_type(op, operands);
   return id;
 }
 
-Id ModuleWriter::constant(spv::Op op, Id type, const Words& operands) {
-  Id& id = declared_[{op, joined({type}, operands)}];
+Id ModuleWriter::constant(spv::Op op, Id type, Operands operands) {
+  Id& id = declared({op, type}, operands);
   if (id == 0) append(declarations_, op, joined({type, id = new_id()}, operands));
   return id;
 }
 
-Id ModuleWriter::distinct_type(spv::Op op, const Words& operands) {
+Id ModuleWriter::distinct_type(spv::Op op, Operands operands) {
   const Id id = new_id();
   append(declarations_, op, joined({id}, operands));
   return id;
 }
 
 Id ModuleWriter::specialization_constant(Id type, uint32_t number, uint32_t default_value) {
-  Id& id = declared_[{spv::Op::OpSpecConstant, {number}}];
+  Id& id = declared({spv::Op::OpSpecConstant}, {number});
   if (id != 0) return id;
   append(declarations_, spv::Op::OpSpecConstant, {type, id = new_id(), default_value});
   decorate(id, spv::Decoration::SpecId, {number});
@@ -81,14 +87,14 @@ Id ModuleWriter::variable(spv::StorageClass storage, Id type) {
   return id;
 }
 
-Id ModuleWriter::value(spv::Op op, Id type, const Words& operands) {
+Id ModuleWriter::value(spv::Op op, Id type, Operands operands) {
   const Id id = new_id();
   code_.insert(code_.end(), {first_word(op, operands.size() + 2), type, id});
   for (const Word operand : operands) code_.push_back(operand.bits);
   return id;
 }
 
-Id ModuleWriter::extended(uint32_t instruction, Id type, const Words& operands) {
+Id ModuleWriter::extended(uint32_t instruction, Id type, Operands operands) {
   return value(spv::Op::OpExtInst, type, joined({extended_set_, instruction}, operands));
 }
 
