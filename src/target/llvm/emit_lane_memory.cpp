@@ -390,11 +390,8 @@ void Emitter::prefetch(const LaneAccess& access) {
   if (!prefetches_ || access.space != Space::Global || !access.is_full || !access.is_strided ||
       !access.is_close())
     return;
-  for (int64_t offset = 0; offset < access.stride * access.type.lanes; offset += line_bytes) {
-    const Ref ahead = offset_pointer(pointer(access.space, access.address), offset + prefetch_bytes);
-    call("llvm.prefetch", {LLVMTypeOf(ahead)},
-         {ahead, constant(ir::i32, 0), constant(ir::i32, 3), constant(ir::i32, 1)});
-  }
+  for (int64_t offset = 0; offset < access.stride * access.type.lanes; offset += line_bytes)
+    prefetch(offset_pointer(pointer(access.space, access.address), offset + prefetch_bytes));
 }
 
 void Emitter::emit_load_lanes(const ir::Instruction& instruction) {

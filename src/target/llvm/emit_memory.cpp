@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "support/bits.h"
 #include "support/error.h"
 #include "target/llvm/add_floats.h"
@@ -12,6 +14,8 @@ using ir::Order;
 using ir::Space;
 
 constexpr unsigned undivided_bytes = 16;
+constexpr uint64_t longest_step = 64;
+constexpr int64_t walk_prefetch_bytes = 1024;
 
 LLVMAtomicOrdering ordering(Order order) {
   constexpr std::array orderings = {
@@ -64,6 +68,31 @@ Emitter::Ref Emitter::pointer(Space space, ir::Value address) {
   }
   Ref offset = LLVMBuildSExt(builder_, get(address), type(ir::i64), "");
   return offset_pointer(LLVMBuildGEP2(builder_, type(ir::i8), base_of(space), &offset, 1, ""), displacement);
+}
+
+void Emitter::prefetch(Ref place) {
+  call("llvm.prefetch", {LLVMTypeOf(place)},
+       {place, constant(ir::i32, 0), constant(ir::i32, 3), constant(ir::i32, 1)});
+}
+
+// Where each thread walks a short list, a wrong guess at its end keeps the processor from running ahead. The
+// lists of the next threads usually follow it.
+void Emitter::prefetch_walks(const ir::Region& loop) {
+  for (const ir::Value parameter : loop.parameters) {
+    const auto uses_it = [&](const ir::Instruction& each) {
+      return !each.operands.empty() && each.operands[0] == parameter;
+    };
+    const auto reads = [&](const ir::Instruction& each) {
+      return each.op == Op::Load && each.attributes.space == Space::Global && uses_it(each);
+    };
+    const auto advances = [&](const ir::Instruction& each) {
+      return each.op == Op::Add && uses_it(each) &&
+             function_.constant_bits(each.operands[1]).value_or(UINT64_MAX) <= longest_step &&
+             std::ranges::count(loop.instructions.back().operands, each.result()) != 0;
+    };
+    if (std::ranges::any_of(loop.instructions, reads) && std::ranges::any_of(loop.instructions, advances))
+      prefetch(offset_pointer(pointer(Space::Global, parameter), walk_prefetch_bytes));
+  }
 }
 
 Emitter::Ref Emitter::load(LLVMTypeRef of, Ref from, unsigned alignment) {

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "passes/run_pass.h"
 #include "support/error.h"
 #include "target/llvm/abi.h"
 
@@ -39,6 +40,7 @@ Emitter::Emitter(const ir::Function& function, const Vectors& vectors, bool pref
       context_(LLVMGetModuleContext(module)),
       builder_(LLVMCreateBuilderInContext(context_)),
       unrolls_lanes_(lanes_accessed(function) <= most_unrolled_lanes),
+      prefetches_walks_(lanes_accessed(function) == 0 && passes::is_enabled("prefetch-walks")),
       values_(function.value_count()),
       bounds_(function),
       definitions_(function.value_count()),
@@ -327,6 +329,7 @@ void Emitter::emit_construct(const ir::Instruction& construct) {
     jump(restarts_[label], construct.operands);
     enter(restarts_[label].block);
     if (function_.waits_for_blocks && ir::contains(construct, may_poll)) leave_if_abandoned();
+    if (prefetches_walks_) prefetch_walks(construct.regions[0]);
     emit(construct.regions[0]);
     loop_ = std::move(outer);
   } else {

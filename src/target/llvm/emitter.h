@@ -112,6 +112,8 @@ class Emitter {
   Refs load_lanes(const LaneAccess& access);
   Refs load_within_page(LaneAccess access);
   void prefetch(const LaneAccess& access);
+  void prefetch(Ref place);
+  void prefetch_walks(const ir::Region& loop);
   void emit_load_lanes(const ir::Instruction& instruction);
   void emit_store_lanes(const ir::Instruction& instruction);
 
@@ -123,7 +125,8 @@ class Emitter {
   LLVMBuilderRef builder_;
   LLVMValueRef body_ = nullptr;
   bool unrolls_lanes_;  // Whether an access may take an instruction for each lane, in place of a loop or a
-                        // gather.
+  bool prefetches_walks_;
+  // gather.
   Refs values_;
   passes::BoundsTable bounds_;
   std::vector<const ir::Instruction*> definitions_;

@@ -144,6 +144,21 @@ TEST(Compile, GivesNoGatherAConstantBase) {
   expect_as_interpreted(body, words);
 }
 
+TEST(Compile, PrefetchesAheadOfAWalkButNotOfAChase) {
+  const auto prefetches = [](const char* next) {
+    const ir::Function function = parse(fmt::format(R"(kernel k block(1, 1, 1) parameters(8) {{
+      %p: i64 = load.parameter 0
+      loop @l (%at = %p) {{
+        %found: i64 = load.global %at; %next = add {}, 8; %is_last = equal %found, 0
+        if %is_last {{ store.global %p, %at; break @l }}
+        continue @l %next }} }})",
+                                                    next));
+    return llvm_target::compile(function, llvm_target::this_host(), Output::LlvmIr).contains("llvm.prefetch");
+  };
+  EXPECT_EQ(prefetches("%at"), passes::is_enabled("prefetch-walks"));
+  EXPECT_FALSE(prefetches("%found"));
+}
+
 TEST(Compile, ZeroesDenormalsOnlyWhereNothingCanTell) {
   const std::vector<uint32_t> edges = {1, 0x8000'0001, 0x007f'ffff, 0x0080'0000, 0x8080'0000, 0, 0x3fc0'0000};
   std::vector<uint32_t> words(64);
