@@ -5,6 +5,7 @@ The small size stays in a CPU's caches; the large one leaves them, or computes f
 
 import hashlib
 import math
+import zlib
 from collections.abc import Callable
 
 import numpy as np
@@ -432,3 +433,38 @@ def graph_frontier(random: Generator, count: int) -> Workload:
     reference[edges[(levels == 2).repeat(degrees)]] = 1
     step = launch("graph_frontier", count, 512, starts, edges, levels, reached, 2, count)
     return Workload([step], [Expectation(reached, reference * (levels < 0))])
+
+
+@benchmark(2, 128)
+def batch_norm(random: Generator, batch: int) -> Workload:
+    channels, area = 128, 14 * 14
+    values, out = floats(random, batch, channels, area, low=-1), zeros(batch, channels, area)
+    means, variances = floats(random, channels, 1, low=-1), floats(random, channels, 1, low=0.5)
+    reference = np.maximum((wide(values) - means) / np.sqrt(wide(variances) + 1e-5), 0)
+    step = launch("batch_norm", out.size, 256, values, means, variances, out, area, channels, out.size)
+    return Workload([step], [Expectation(out, reference, CLOSE)])
+
+
+@benchmark(1_000, 40_000)
+def edit_distance(random: Generator, count: int) -> Workload:
+    length = 24
+    words, query = random.integers(0, 4, (count, length), np.uint8), random.integers(0, 4, length, np.uint8)
+    row = [np.full(count, j) for j in range(length + 1)]
+    for i in range(length):
+        above, row = row, [np.full(count, i + 1)]
+        for j in range(length):
+            changed = above[j] + (words[:, i] != query[j])
+            row.append(np.minimum(changed, np.minimum(above[j + 1], row[j]) + 1))
+    distances = np.zeros(count, np.int32)
+    step = launch("edit_distance", count, 128, words, query, distances, length, count)
+    return Workload([step], [Expectation(distances, row[-1])])
+
+
+@benchmark(1 << 11, 1 << 16)
+def crc32(random: Generator, count: int) -> Workload:
+    words = 24
+    records, sums = random.integers(0, 1 << 32, (count, words), np.uint32), np.zeros(count, np.uint32)
+    remainders = np.array([zlib.crc32(bytes([n]), 0xFFFFFFFF) ^ 0xFFFFFFFF for n in range(256)], np.uint32)
+    reference = np.array([zlib.crc32(record.tobytes()) for record in records])
+    step = launch("crc32", count, 256, records, remainders, sums, words)
+    return Workload([step], [Expectation(sums, reference)])

@@ -3,7 +3,6 @@
 Once one has been profiled, or its code read, move it to benchmarks.py and write another in its place.
 """
 
-import zlib
 from functools import partial
 
 import numpy as np
@@ -15,16 +14,6 @@ from .benchmarks import CLOSE, TILE, floats, wide, zeros
 from .workload import Expectation, Workload, launch
 
 benchmark = partial(benchmarks.benchmark, held_aside=True)
-
-
-@benchmark(2, 128)
-def batch_norm(random: Generator, batch: int) -> Workload:
-    channels, area = 128, 14 * 14
-    values, out = floats(random, batch, channels, area, low=-1), zeros(batch, channels, area)
-    means, variances = floats(random, channels, 1, low=-1), floats(random, channels, 1, low=0.5)
-    reference = np.maximum((wide(values) - means) / np.sqrt(wide(variances) + 1e-5), 0)
-    step = launch("batch_norm", out.size, 256, values, means, variances, out, area, channels, out.size)
-    return Workload([step], [Expectation(out, reference, CLOSE)])
 
 
 @benchmark(64, 4096)
@@ -114,31 +103,6 @@ def fft_shared(random: Generator, batch: int) -> Workload:
     return Workload([step], [Expectation(out, reference, CLOSE)])
 
 
-@benchmark(1_000, 40_000)
-def edit_distance(random: Generator, count: int) -> Workload:
-    length = 24
-    words, query = random.integers(0, 4, (count, length), np.uint8), random.integers(0, 4, length, np.uint8)
-    row = [np.full(count, j) for j in range(length + 1)]
-    for i in range(length):
-        above, row = row, [np.full(count, i + 1)]
-        for j in range(length):
-            changed = above[j] + (words[:, i] != query[j])
-            row.append(np.minimum(changed, np.minimum(above[j + 1], row[j]) + 1))
-    distances = np.zeros(count, np.int32)
-    step = launch("edit_distance", count, 128, words, query, distances, length, count)
-    return Workload([step], [Expectation(distances, row[-1])])
-
-
-@benchmark(1 << 11, 1 << 16)
-def crc32(random: Generator, count: int) -> Workload:
-    words = 24
-    records, sums = random.integers(0, 1 << 32, (count, words), np.uint32), np.zeros(count, np.uint32)
-    remainders = np.array([zlib.crc32(bytes([n]), 0xFFFFFFFF) ^ 0xFFFFFFFF for n in range(256)], np.uint32)
-    reference = np.array([zlib.crc32(record.tobytes()) for record in records])
-    step = launch("crc32", count, 256, records, remainders, sums, words)
-    return Workload([step], [Expectation(sums, reference)])
-
-
 @benchmark(150, 1500)
 def median_filter(random: Generator, side: int) -> Workload:
     image, out = random.integers(0, 1 << 16, (side, side), np.uint16), np.zeros((side, side), np.uint16)
@@ -156,3 +120,37 @@ def rotary_embedding(random: Generator, tokens: int) -> Workload:
     reference = (wide(features).view(np.complex128) * np.exp(1j * angles)).view(np.float64)
     step = launch("rotary_embedding", tokens * 128, 128, features, positions, out, heads, pairs)
     return Workload([step], [Expectation(out, reference, 1e-3)])
+
+
+@benchmark(50_000, 4_000_000)
+def find_pattern(random: Generator, places: int) -> Workload:
+    length = 12
+    text, pattern = (
+        random.integers(0, 4, places + length - 1, np.uint8),
+        random.integers(0, 4, length, np.uint8),
+    )
+    matched = np.zeros(places, np.uint8)
+    reference = np.logical_and.accumulate(sliding_window_view(text, length) == pattern, 1).sum(1)
+    step = launch("find_pattern", places, 256, text, pattern, matched, length, places)
+    return Workload([step], [Expectation(matched, reference)])
+
+
+@benchmark(128, 8192)
+def embedding_bag(random: Generator, bags: int) -> Workload:
+    width = 128
+    table, sums = floats(random, 8 * bags, width), zeros(bags, width)
+    starts = np.pad(random.integers(1, 32, bags).cumsum(), (1, 0)).astype(np.int32)
+    rows = random.integers(0, len(table), starts[-1], np.int32)
+    step = launch("embedding_bag", bags * 64, 64, table, starts, rows, sums, width)
+    return Workload([step], [Expectation(sums, np.add.reduceat(table[rows], starts[:-1]), CLOSE)])
+
+
+@benchmark(30_000, 3_000_000)
+def adam_step(random: Generator, count: int) -> Workload:
+    gradients, means, weights = (floats(random, count, low=-1) for _ in range(3))
+    squares, rate = floats(random, count, low=0.1), 0.125
+    new_means = 0.9 * wide(means) + 0.1 * gradients
+    new_squares = 0.999 * wide(squares) + 0.001 * wide(gradients) ** 2
+    reference = weights - rate * new_means / (np.sqrt(new_squares) + 1e-8)
+    step = launch("adam_step", count, 256, gradients, means, squares, weights, rate, count)
+    return Workload([step], [Expectation(weights, reference, CLOSE)])
