@@ -18,8 +18,20 @@ from numpy.typing import NDArray
 Call = Callable[[], Any]
 
 # Of C, and then the depth; and whether A is transposed.
-PRODUCTS = [(16, 16, 16, 0), (64, 64, 64, 0), (200, 200, 200, 0), (1000, 1000, 1000, 0), (2048, 2048, 2048, 0)]
-PRODUCTS += [(4096, 1, 4096, 0), (4096, 1, 4096, 1), (4096, 8, 4096, 1), (32, 32, 65536, 1), (4096, 4096, 16, 0)]
+PRODUCTS = [
+    (16, 16, 16, 0),
+    (64, 64, 64, 0),
+    (200, 200, 200, 0),
+    (1000, 1000, 1000, 0),
+    (2048, 2048, 2048, 0),
+]
+PRODUCTS += [
+    (4096, 1, 4096, 0),
+    (4096, 1, 4096, 1),
+    (4096, 8, 4096, 1),
+    (32, 32, 65536, 1),
+    (4096, 4096, 16, 0),
+]
 # A batch, and then each signal's sizes.
 TRANSFORMS = [(1, 64), (1, 1024), (1, 10007), (1, 65536), (1, 1 << 20), (1, 1000000), (4096, 16), (4096, 64)]
 TRANSFORMS_OF_MORE = [(1000, 1000), (1024, 1024), (500, 127), (1, 64, 64), (1, 1080, 1920), (1, 96, 96, 96)]
@@ -79,7 +91,23 @@ def product(letter: str, m: int, n: int, k: int, turns: int) -> Contest:
     dtype, scalar = ("f4", c.c_float) if letter == "S" else ("f8", c.c_double)
     a, b, result = (OnDevice(numbers(dtype, size)) for size in (m * k, k * n, m * n))
     lda, one, zero = k if turns else m, scalar(1), scalar(0)
-    ours = partial(blas[f"cublas{letter}gemm_v2"], handle, turns, 0, m, n, k, c.byref(one), a, lda, b, k, c.byref(zero), result, m)
+    ours = partial(
+        blas[f"cublas{letter}gemm_v2"],
+        handle,
+        turns,
+        0,
+        m,
+        n,
+        k,
+        c.byref(one),
+        a,
+        lda,
+        b,
+        k,
+        c.byref(zero),
+        result,
+        m,
+    )
     pa, pb, pc = (each.host.ctypes.data_as(c.c_void_p) for each in (a, b, result))
     # 102 is by columns, and 111 and 112 are plain and transposed.
     if n == 1:
@@ -99,7 +127,11 @@ def transform(kind: str, shape: tuple[int, ...]) -> Contest:
     else:
         theirs = partial(scipy.fft.rfftn if kind == "R2C" else scipy.fft.fftn, source.host[0])
     result = OnDevice(np.zeros_like(theirs()))
-    check(fft.cufftPlanMany(c.byref(plan), rank, (c.c_int * rank)(*shape[1:]), None, 1, 0, None, 1, 0, code, shape[0]))
+    check(
+        fft.cufftPlanMany(
+            c.byref(plan), rank, (c.c_int * rank)(*shape[1:]), None, 1, 0, None, 1, 0, code, shape[0]
+        )
+    )
     return partial(fft[f"cufftExec{kind}"], plan, source, result, -1), result, theirs
 
 
@@ -118,7 +150,10 @@ def factorisation(name: str, size: int) -> Contest:
     values = numbers("f8", size, size)
     a, copy = (OnDevice(values @ values.T + size * np.eye(size)) for _ in range(2))
     rest, info = OnDevice(np.zeros(size)), OnDevice(np.zeros(1, "i4"))
-    arguments = {"getrf": (size, size, copy, size, info, rest), "syevd": (1, 0, size, copy, size, rest, info, 1)}
+    arguments = {
+        "getrf": (size, size, copy, size, info, rest),
+        "syevd": (1, 0, size, copy, size, rest, info, 1),
+    }
 
     def ours() -> Any:
         driver.cuMemcpyDtoD_v2(copy, a, c.c_size_t(a.host.nbytes))
@@ -131,7 +166,9 @@ def factorisation(name: str, size: int) -> Contest:
 def sparse_product(size: int, each_row: int) -> Contest:
     count, wide = size * each_row, c.c_int64
     places = np.sort(random.integers(0, size, (size, each_row), "i4")).ravel()
-    matrix = scipy.sparse.csr_array((numbers("f4", count), places, np.arange(size + 1, dtype="i4") * each_row))
+    matrix = scipy.sparse.csr_array(
+        (numbers("f4", count), places, np.arange(size + 1, dtype="i4") * each_row)
+    )
     arrays = [OnDevice(each) for each in (matrix.indptr, places, matrix.data, *numbers("f4", 2, size))]
     a, x, y = c.c_void_p(), c.c_void_p(), c.c_void_p()
     check(sparse.cusparseCreateCsr(c.byref(a), wide(size), wide(size), wide(count), *arrays[:3], 2, 2, 0, 0))
@@ -157,7 +194,9 @@ def cases() -> Iterator[Case]:
             yield Case(f"{letter}gemm {'NT'[turns]}N {m}x{n}x{k}", partial(product, letter, m, n, k, turns))
     for kind in "C2C", "R2C", "Z2Z":
         for shape in *TRANSFORMS, *TRANSFORMS_OF_MORE:
-            yield Case(f"fft {kind} {shape[0]} of {'x'.join(map(str, shape[1:]))}", partial(transform, kind, shape))
+            yield Case(
+                f"fft {kind} {shape[0]} of {'x'.join(map(str, shape[1:]))}", partial(transform, kind, shape)
+            )
     for size in 1000, 4_000_000:
         for name in "axpy", "dot", "nrm2":
             yield Case(f"other {name} {size}", partial(vectors, name, size))

@@ -18,7 +18,14 @@ from libraries import Case, Contest, OnDevice, blas, handle, numbers, report
 from numpy.typing import NDArray
 
 # Of C, and then the depth. Both operands lie along the depth, which is the one layout that ggml has.
-PRODUCTS = [(64, 64, 64), (256, 256, 256), (512, 512, 512), (1536, 128, 576), (2048, 8, 2048), (2048, 1, 2048)]
+PRODUCTS = [
+    (64, 64, 64),
+    (256, 256, 256),
+    (512, 512, 512),
+    (1536, 128, 576),
+    (2048, 8, 2048),
+    (2048, 1, 2048),
+]
 
 
 class Settings(c.Structure):
@@ -33,7 +40,11 @@ def ggml(name: str, *arguments: object) -> c.c_void_p:
 
 def product(backend: c.c_void_p, dtype: str, m: int, n: int, k: int) -> Contest:
     """Sums are single precision on both sides."""
-    a, b, result = OnDevice(numbers(dtype, m, k)), OnDevice(numbers(dtype, n, k)), OnDevice(np.zeros(m * n, "f4"))
+    a, b, result = (
+        OnDevice(numbers(dtype, m, k)),
+        OnDevice(numbers(dtype, n, k)),
+        OnDevice(np.zeros(m * n, "f4")),
+    )
     code, one, zero = 2 * (dtype == "f2"), c.byref(c.c_float(1)), c.byref(c.c_float(0))
     ours = partial(blas.cublasSgemmEx, handle, 1, 0, m, n, k, one, a, code, k, b, code, k, zero, result, 0, m)
     context = ggml("init", Settings(1 << 20, None, True))
@@ -65,7 +76,10 @@ def compare_models(cuda_build: Path, models: list[str]) -> None:
     for model in models:
         rates = (tokens_a_second(build, model) for build in (cuda_build, Path(sys.prefix)))
         for stage, ours, theirs in zip(("prompt", "generation"), *rates, strict=True):
-            print(f"| {Path(model).stem}, {stage} | {ours:.1f} | {theirs:.1f} | {ours / theirs:.2f} |", flush=True)
+            print(
+                f"| {Path(model).stem}, {stage} | {ours:.1f} | {theirs:.1f} | {ours / theirs:.2f} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__" and sys.argv[1] == "gemm":

@@ -69,7 +69,7 @@ class Tools:
         options = ["-k", kernel, "-b", f"{block[0]},{block[1]}", "-t", chip, "-e", "spirv", "-o", output]
         switches = ",".join(filter(None, [os.environ.get("ANYWARP_DEBUG"), debug]))
         command = [self.build / "bin/anywarp", "compile", ptx, *options]
-        return output, run(*command, ANYWARP_DEBUG=switches, ANYWARP_LOG="debug")
+        return output, run(*command, ANYWARP_DEBUG=switches, ANYWARP_LOG="info")
 
     def radv(self, spirv: Path, chip: str) -> Code:
         variables = {"RADV_FORCE_FAMILY": chip, "RADV_DEBUG": "nocache"}

@@ -18,7 +18,9 @@ TYPES = np.float32, np.complex128
 
 def numbers(dtype, *shape):
     values = random.standard_normal(shape)
-    return (values + 1j * random.standard_normal(shape) if np.dtype(dtype).kind == "c" else values).astype(dtype)
+    return (values + 1j * random.standard_normal(shape) if np.dtype(dtype).kind == "c" else values).astype(
+        dtype
+    )
 
 
 def to_device(value):
@@ -37,7 +39,9 @@ class Agreement(unittest.TestCase):
         """`function` takes a module, CuPy's or its twin, and its arrays."""
         with self.subTest(line=function.__code__.co_firstlineno, shape=arrays[0].shape, type=arrays[0].dtype):
             actual = to_dense(function(modules[0], *map(to_device, arrays)))
-            expected = to_dense(function(modules[1], *(each.astype(np.result_type(each.dtype, float)) for each in arrays)))
+            expected = to_dense(
+                function(modules[1], *(each.astype(np.result_type(each.dtype, float)) for each in arrays))
+            )
             tolerance = np.finfo(arrays[0].dtype).eps ** 0.7 * abs(expected).max()
             np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance)
 
@@ -76,7 +80,10 @@ class Dense(Agreement):
                 self.agree(lambda xp, a: xp.linalg.slogdet(a)[1], square[one])
                 self.agree(lambda xp, a: xp.linalg.cholesky(a), positive[one])
                 self.agree(lambda xp, a: xp.linalg.eigvalsh(a), positive[one])
-                self.agree(lambda xp, a: (r := xp.linalg.eigh(a))[1] * r[0][..., None, :] - a @ r[1] + a, positive[one])
+                self.agree(
+                    lambda xp, a: (r := xp.linalg.eigh(a))[1] * r[0][..., None, :] - a @ r[1] + a,
+                    positive[one],
+                )
                 self.agree(lambda xp, a: (r := xp.linalg.svd(a))[0] * r[1][..., None, :] @ r[2], square[one])
                 self.agree(lambda xp, a: xp.matmul(*xp.linalg.qr(a)), square[one])
             self.agree(lambda xp, a: xp.linalg.svd(a.T, compute_uv=False), tall)
@@ -104,11 +111,17 @@ class Dense(Agreement):
 
 class Sparse(Agreement):
     def matrix(self, dtype, rows, columns, form="csr"):
-        return scipy.sparse.coo_matrix(numbers(dtype, rows, columns) * (random.random((rows, columns)) < 0.1)).asformat(form)
+        return scipy.sparse.coo_matrix(
+            numbers(dtype, rows, columns) * (random.random((rows, columns)) < 0.1)
+        ).asformat(form)
 
     def test_products(self):
         for dtype, form in itertools.product(TYPES, ("csr", "csc", "coo")):
-            a, b, dense = self.matrix(dtype, 60, 45, form), self.matrix(dtype, 45, 70, form), numbers(dtype, 45, 9)
+            a, b, dense = (
+                self.matrix(dtype, 60, 45, form),
+                self.matrix(dtype, 45, 70, form),
+                numbers(dtype, 45, 9),
+            )
             self.agree(lambda xp, a, x: a @ x[:, 0], a, dense)
             self.agree(lambda xp, a, x: a @ x, a, dense)
             self.agree(lambda xp, a, x: x.T @ a.T, a, dense)
@@ -120,13 +133,19 @@ class Sparse(Agreement):
         for dtype, form in itertools.product(TYPES, ("csr", "csc", "coo")):
             a = self.matrix(dtype, 60, 45, form)
             self.agree(lambda xp, a: a.tocsc().tocoo().tocsr().toarray(), a)
-            self.agree_with_scipy(lambda xp, a, form=form: getattr(xp.sparse, form + "_matrix")(a), a.toarray())
+            self.agree_with_scipy(
+                lambda xp, a, form=form: getattr(xp.sparse, form + "_matrix")(a), a.toarray()
+            )
 
     def test_solvers(self):
         for dtype in TYPES:
             a, b = self.matrix(dtype, 80, 80), numbers(dtype, 80)
             a = (a + a.conj().T + 12 * scipy.sparse.eye(80, dtype=dtype)).tocsr()
-            self.agree_with_scipy(lambda xp, a, b: xp.sparse.linalg.spsolve_triangular(a, b), scipy.sparse.tril(a, format="csr"), b)
+            self.agree_with_scipy(
+                lambda xp, a, b: xp.sparse.linalg.spsolve_triangular(a, b),
+                scipy.sparse.tril(a, format="csr"),
+                b,
+            )
             self.agree_with_scipy(lambda xp, a, b: xp.sparse.linalg.cg(a, b, rtol=1e-14, maxiter=60)[0], a, b)
             self.agree_with_scipy(lambda xp, a, b: xp.sparse.linalg.splu(a.tocsc()).solve(b), a, b)
             self.agree_with_scipy(lambda xp, a, b: xp.sparse.linalg.spsolve(a, b), a, b)

@@ -93,7 +93,10 @@ class Llama(unittest.TestCase):
 
     def agree(self, form: str, flash_attention: str) -> None:
         """A prompt and generation take different kernels: the second reads one token at a time."""
-        for label, sizes in ("prompt", "-c 128 -b 128 --chunks 2"), ("generation", "-c 64 -b 64 -ub 1 --chunks 1"):
+        for label, sizes in (
+            ("prompt", "-c 128 -b 128 --chunks 2"),
+            ("generation", "-c 64 -b 64 -ub 1 --chunks 1"),
+        ):
             with self.subTest(label):
                 options = ("-fa", flash_attention, *sizes.split())
                 expected = self.perplexity(CPU_BUILD, form, *options)

@@ -3,6 +3,7 @@
 import contextlib
 
 import numpy as np
+
 from support import Device, Library, made_by
 
 blas = Library("cublas", 13)

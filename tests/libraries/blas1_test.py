@@ -5,8 +5,27 @@ import unittest
 
 import numpy as np
 from blas import INVALID, UNSUPPORTED, blas, device_scalars, factors, handle, run
-from support import CODES, F16, F32, F64, Device, LibraryTest, Padded, Strided, asked, assert_close, exact
-from support import for_precisions, made_by, nans, numbers, ours_only, real, zeros
+
+from support import (
+    CODES,
+    F16,
+    F32,
+    F64,
+    Device,
+    LibraryTest,
+    Padded,
+    Strided,
+    asked,
+    assert_close,
+    exact,
+    for_precisions,
+    made_by,
+    nans,
+    numbers,
+    ours_only,
+    real,
+    zeros,
+)
 
 # A length, two increments, and whether to call the 64-bit form.
 CASES = [(0, 1, 1, False), (1, 1, 1, True), (37, 2, -3, False), (1031, -1, 1, True), (20011, 1, 1, False)]
@@ -110,7 +129,9 @@ class Level1(LibraryTest):
         for size in np.finfo(dtype).max / 8, np.finfo(dtype).tiny * 8:
             x = Device(np.array([3 * size, 0, -4 * size], dtype))
             self.assertAlmostEqual(asked(dtype, blas[p + "nrm2"], handle, 3, x, 1) / size, 5, 5)
-        self.assertTrue(np.isnan(asked(dtype, blas[p + "nrm2"], handle, 2, Device(np.array([np.nan, 1], dtype)), 1)))
+        self.assertTrue(
+            np.isnan(asked(dtype, blas[p + "nrm2"], handle, 2, Device(np.array([np.nan, 1], dtype)), 1))
+        )
 
     @for_precisions()
     def test_rot(self, p, dtype):
@@ -143,7 +164,12 @@ class Level1(LibraryTest):
 
     @for_precisions("SD")
     def test_rotmg_clears_the_second_part(self, p, dtype):
-        d1, d2, x1, parameters = np.array(2, dtype), np.array(3, dtype), np.array(5, dtype), np.zeros(5, dtype)
+        d1, d2, x1, parameters = (
+            np.array(2, dtype),
+            np.array(3, dtype),
+            np.array(5, dtype),
+            np.zeros(5, dtype),
+        )
         run(p + "rotmg", d1, d2, x1, 7, parameters)
         x, y = Device(np.array([5], dtype)), Device(np.array([7], dtype))
         run(p + "rotm", 1, x, 1, y, 1, parameters)

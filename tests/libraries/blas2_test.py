@@ -5,8 +5,32 @@ import unittest
 
 import numpy as np
 from blas import INVALID, factors, run
-from support import C, F16, F32, LOWER, UPPER, Device, LibraryTest, N, Padded, Strided, T, assert_close
-from support import dominant, exact, for_precisions, from_bf16, half, nans, numbers, only, operated, to_bf16, zeros
+
+from support import (
+    F16,
+    F32,
+    LOWER,
+    UPPER,
+    C,
+    Device,
+    LibraryTest,
+    N,
+    Padded,
+    Strided,
+    T,
+    assert_close,
+    dominant,
+    exact,
+    for_precisions,
+    from_bf16,
+    half,
+    nans,
+    numbers,
+    only,
+    operated,
+    to_bf16,
+    zeros,
+)
 
 # A size, two increments, and whether to call the 64-bit form.
 CASES = [(0, 1, 1, False), (1, 1, 1, False), (9, -2, 3, True), (131, 1, 1, False)]
@@ -59,7 +83,20 @@ class Level2(LibraryTest):
             for factor, before in (beta, y), (0, nans(dtype, len(y))):
                 dy = Strided(before, incy)
                 name, sizes = ("gbmv", (*a.shape, 3, 1)) if is_band else ("gemv", a.shape)
-                run(p + name, trans, *sizes, alpha, there, there.ld, Strided(x, incx), incx, factor, dy, incy, wide=wide)
+                run(
+                    p + name,
+                    trans,
+                    *sizes,
+                    alpha,
+                    there,
+                    there.ld,
+                    Strided(x, incx),
+                    incx,
+                    factor,
+                    dy,
+                    incy,
+                    wide=wide,
+                )
                 assert_close(dy.get(), alpha * matrix @ x + factor * y)
 
     def test_a_long_sum_and_an_empty_one(self):
@@ -80,12 +117,24 @@ class Level2(LibraryTest):
         for (p, (given, wanted)), trans, is_list in itertools.product(forms.items(), (N, T), (False, True)):
             with self.subTest((p, trans, is_list)):
                 made = make(given, 19, 19, 3), make(given, 19, 1, 3), make(wanted, 19, 1, 3)
-                (da, dx, dy), (a, x, y) = ([Padded(each[0]) for each in made], [exact(each[1]) for each in made])
+                (da, dx, dy), (a, x, y) = (
+                    [Padded(each[0]) for each in made],
+                    [exact(each[1]) for each in made],
+                )
                 if is_list:
                     operands = da.pointers(), da.ld, dx.pointers(), 1, 2, dy.pointers(), 1
                 else:
                     operands = da, da.ld, da.stride, dx, 1, dx.stride, 2, dy, 1, dy.stride
-                run(p + ("gemvBatched" if is_list else "gemvStridedBatched"), trans, 19, 19, 0.5, *operands, 3, wide=trans == T)
+                run(
+                    p + ("gemvBatched" if is_list else "gemvStridedBatched"),
+                    trans,
+                    19,
+                    19,
+                    0.5,
+                    *operands,
+                    3,
+                    wide=trans == T,
+                )
                 expected = np.einsum("ikb,kjb->ijb", operated(trans, a), x) / 2 + 2 * y
                 if wanted == "bf16":
                     assert_close(from_bf16(dy.get()), expected, epsilon=2**-11)
@@ -96,12 +145,26 @@ class Level2(LibraryTest):
     def test_symmetric_products(self, p, dtype):
         alpha, beta = factors(dtype)
         forms = kinds(p, ("ymv", "full"), ("bmv", "band"), ("pmv", "packed"))
-        for (name, storage, is_hermitian), (n, incx, incy, wide), fill_mode in itertools.product(forms, CASES, (LOWER, UPPER)):
+        for (name, storage, is_hermitian), (n, incx, incy, wide), fill_mode in itertools.product(
+            forms, CASES, (LOWER, UPPER)
+        ):
             a, x, y = symmetric(dtype, n, is_hermitian), numbers(dtype, n), numbers(dtype, n)
             sizes = (n, 2) if storage == "band" else (n,)
             stored = a + (1j * np.eye(n, dtype=dtype) if is_hermitian and p in "CZ" else 0)
             dy = Strided(y, incy)
-            run(name, fill_mode, *sizes, alpha, *halves(stored, fill_mode, storage), Strided(x, incx), incx, beta, dy, incy, wide=wide)
+            run(
+                name,
+                fill_mode,
+                *sizes,
+                alpha,
+                *halves(stored, fill_mode, storage),
+                Strided(x, incx),
+                incx,
+                beta,
+                dy,
+                incy,
+                wide=wide,
+            )
             assert_close(dy.get(), alpha * exact(in_band(a, 2, 2) if storage == "band" else a) @ x + beta * y)
 
     @for_precisions()
@@ -118,22 +181,48 @@ class Level2(LibraryTest):
             sizes = (n, 2) if storage == "band" else (n,)
             for action, reference in ("mv", np.matmul), ("sv", np.linalg.solve):
                 dx = Strided(x, incx)
-                run(p + name + action, fill_mode, trans, is_unit, *sizes, *halves(a, fill_mode, storage), dx, incx, wide=wide)
+                run(
+                    p + name + action,
+                    fill_mode,
+                    trans,
+                    is_unit,
+                    *sizes,
+                    *halves(a, fill_mode, storage),
+                    dx,
+                    incx,
+                    wide=wide,
+                )
                 assert_close(dx.get(), reference(operated(trans, matrix), x))
 
     @for_precisions()
     def test_ger(self, p, dtype):
         alpha = factors(dtype)[0]
-        for (n, incx, incy, wide), name in itertools.product(CASES, ["ger"] if p in "SD" else ["geru", "gerc"]):
+        for (n, incx, incy, wide), name in itertools.product(
+            CASES, ["ger"] if p in "SD" else ["geru", "gerc"]
+        ):
             a, x, y = numbers(dtype, n + 2, n), numbers(dtype, n + 2), numbers(dtype, n)
             da = Padded(a)
-            run(p + name, n + 2, n, alpha, Strided(x, incx), incx, Strided(y, incy), incy, da, da.ld, wide=wide)
+            run(
+                p + name,
+                n + 2,
+                n,
+                alpha,
+                Strided(x, incx),
+                incx,
+                Strided(y, incy),
+                incy,
+                da,
+                da.ld,
+                wide=wide,
+            )
             assert_close(da.get(), a + alpha * np.outer(exact(x), y.conj() if name == "gerc" else y))
 
     @for_precisions()
     def test_symmetric_updates(self, p, dtype):
         forms = kinds(p, ("yr", "full"), ("yr2", "full"), ("pr", "packed"), ("pr2", "packed"))
-        for (name, storage, is_hermitian), (n, incx, incy, wide), fill_mode in itertools.product(forms, CASES, (LOWER, UPPER)):
+        for (name, storage, is_hermitian), (n, incx, incy, wide), fill_mode in itertools.product(
+            forms, CASES, (LOWER, UPPER)
+        ):
             a, x, y = symmetric(dtype, n, is_hermitian), numbers(dtype, n), numbers(dtype, n)
             alpha = 0.75 if is_hermitian and name[-1] == "r" else factors(dtype)[0]
             turn = np.conj if is_hermitian else np.asarray

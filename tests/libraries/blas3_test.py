@@ -5,13 +5,52 @@ import unittest
 
 import numpy as np
 from blas import INVALID, UNSUPPORTED, blas, device_scalars, factors, handle, run
-from support import BF16, C32, CODES, F16, F32, F64, LOWER, UPPER, C, Device, LibraryTest, N, Padded, Strided, T
-from support import assert_close, captured, dominant, exact, for_precisions, from_bf16, half, nans, numbers, only
-from support import asked, made_by, operated, to_bf16, zeros
+
+from support import (
+    BF16,
+    C32,
+    CODES,
+    F16,
+    F32,
+    F64,
+    LOWER,
+    UPPER,
+    C,
+    Device,
+    LibraryTest,
+    N,
+    Padded,
+    Strided,
+    T,
+    asked,
+    assert_close,
+    captured,
+    dominant,
+    exact,
+    for_precisions,
+    from_bf16,
+    half,
+    made_by,
+    nans,
+    numbers,
+    only,
+    operated,
+    to_bf16,
+    zeros,
+)
 
 LEFT, RIGHT = range(2)
 COMPUTE_16F, COMPUTE_32F, COMPUTE_64F, COMPUTE_32I = 64, 68, 70, 72
-SHAPES = [(0, 3, 2), (3, 4, 0), (1, 1, 1), (1, 70, 33), (70, 2, 33), (9, 11, 5), (67, 131, 45), (20, 17, 3001)]
+SHAPES = [
+    (0, 3, 2),
+    (3, 4, 0),
+    (1, 1, 1),
+    (1, 70, 33),
+    (70, 2, 33),
+    (9, 11, 5),
+    (67, 131, 45),
+    (20, 17, 3001),
+]
 
 
 def stored(operation, matrix):
@@ -33,7 +72,21 @@ class Products(LibraryTest):
             factor = beta if transa == transb else 0
             dc = Padded(c if factor else nans(dtype, m, n))
             name = p + ("gemm3m" if p in "CZ" and transb == T else "gemm")
-            run(name, transa, transb, m, n, k, alpha, *stored(transa, a), *stored(transb, b), factor, dc, dc.ld, wide=transa == T)
+            run(
+                name,
+                transa,
+                transb,
+                m,
+                n,
+                k,
+                alpha,
+                *stored(transa, a),
+                *stored(transb, b),
+                factor,
+                dc,
+                dc.ld,
+                wide=transa == T,
+            )
             assert_close(dc.get(), alpha * product(a, b) + factor * c, slack=2)
 
     def test_a_large_product(self):
@@ -55,12 +108,51 @@ class Products(LibraryTest):
 
     def test_batches(self):
         forms = {"Sgemm": F32, "Dgemm": F64, "Cgemm": C32, "Cgemm3m": C32, "Zgemm": "c16", "Hgemm": F16}
-        for (name, dtype), (m, n, k), wide in itertools.product(forms.items(), [(3, 2, 4), (33, 21, 18)], (False, True)):
+        for (name, dtype), (m, n, k), wide in itertools.product(
+            forms.items(), [(3, 2, 4), (33, 21, 18)], (False, True)
+        ):
             a, b, c = numbers(dtype, m, k, 5), numbers(dtype, k, n, 5), numbers(dtype, m, n, 5)
             (da, lda), (db, ldb), dc = stored(T, a), stored(N, b), Padded(c)
-            run(name + "Batched", T, N, m, n, k, 2, da.pointers(), lda, db.pointers(), ldb, 1, dc.pointers(), dc.ld, 5, wide=wide)
+            run(
+                name + "Batched",
+                T,
+                N,
+                m,
+                n,
+                k,
+                2,
+                da.pointers(),
+                lda,
+                db.pointers(),
+                ldb,
+                1,
+                dc.pointers(),
+                dc.ld,
+                5,
+                wide=wide,
+            )
             assert_close(dc.get(), 2 * product(a, b) + c)
-            run(name + "StridedBatched", T, N, m, n, k, 1, da, lda, 0, db, ldb, db.stride, 0, dc, dc.ld, dc.stride, 5, wide=wide)
+            run(
+                name + "StridedBatched",
+                T,
+                N,
+                m,
+                n,
+                k,
+                1,
+                da,
+                lda,
+                0,
+                db,
+                ldb,
+                db.stride,
+                0,
+                dc,
+                dc.ld,
+                dc.stride,
+                5,
+                wide=wide,
+            )
             assert_close(dc.get(), product(a[..., :1], b))
 
     def test_mixed_types(self):
@@ -71,29 +163,68 @@ class Products(LibraryTest):
             return values, values, CODES[values.dtype]
 
         forms = [(F16, F16, F16, COMPUTE_16F), (F16, F16, F32, COMPUTE_32F), (F16, F32, F32, COMPUTE_32F)]
-        forms += [("bf16", "bf16", F32, COMPUTE_32F), ("bf16", F32, F32, COMPUTE_32F), ("i1", F32, F32, COMPUTE_32F)]
+        forms += [
+            ("bf16", "bf16", F32, COMPUTE_32F),
+            ("bf16", F32, F32, COMPUTE_32F),
+            ("i1", F32, F32, COMPUTE_32F),
+        ]
         forms += [("i1", "i4", "i4", COMPUTE_32I), (F64, F64, F64, COMPUTE_64F), (C32, C32, C32, COMPUTE_32F)]
-        for (given, wanted, scale, compute), (m, n, k) in itertools.product(forms, [(40, 1, 64), (68, 36, 52), (256, 256, 8)]):
+        for (given, wanted, scale, compute), (m, n, k) in itertools.product(
+            forms, [(40, 1, 64), (68, 36, 52), (256, 256, 8)]
+        ):
             with self.subTest((given, wanted, m)):
-                (sa, a, code), (sb, b, _), (sc, c, out) = make(given, m, k, 2), make(given, k, n, 2), make(wanted, m, n, 2)
+                (sa, a, code), (sb, b, _), (sc, c, out) = (
+                    make(given, m, k, 2),
+                    make(given, k, n, 2),
+                    make(wanted, m, n, 2),
+                )
                 da, db = Padded(operated(T, sa), 4), Padded(sb, 4)
                 alpha, beta, expected = np.array(2, scale), np.array(-1, scale), 2 * product(a, b) - c
-                for name, wide in itertools.product(("GemmEx", "GemmBatchedEx", "GemmStridedBatchedEx"), (False, True)):
+                for name, wide in itertools.product(
+                    ("GemmEx", "GemmBatchedEx", "GemmStridedBatchedEx"), (False, True)
+                ):
                     dc = Padded(sc, 4)
                     pa, pb, pc = (
-                        (each.pointers() if name == "GemmBatchedEx" else each, its, each.ld, *[each.stride] * ("Strided" in name))
+                        (
+                            each.pointers() if name == "GemmBatchedEx" else each,
+                            its,
+                            each.ld,
+                            *[each.stride] * ("Strided" in name),
+                        )
                         for each, its in ((da, code), (db, code), (dc, out))
                     )
                     count = 1 if name == "GemmEx" else 2
-                    run(name, T, N, m, n, k, alpha, *pa, *pb, beta, *pc, *[2] * (count - 1), compute, -1, wide=wide)
+                    run(
+                        name,
+                        T,
+                        N,
+                        m,
+                        n,
+                        k,
+                        alpha,
+                        *pa,
+                        *pb,
+                        beta,
+                        *pc,
+                        *[2] * (count - 1),
+                        compute,
+                        -1,
+                        wide=wide,
+                    )
                     actual = from_bf16(dc.get()) if wanted == "bf16" else dc.get()
-                    assert_close(actual[..., :count], expected[..., :count], epsilon=2**-11 if wanted == "bf16" else None)
+                    assert_close(
+                        actual[..., :count],
+                        expected[..., :count],
+                        epsilon=2**-11 if wanted == "bf16" else None,
+                    )
 
     def test_older_mixed_forms(self):
         forms = {"SgemmEx": (F16, F32), "CgemmEx": (C32, C32), "Cgemm3mEx": (C32, C32), "Hgemm": (F16, F16)}
         for (name, (given, wanted)), wide in itertools.product(forms.items(), (False, True)):
             a, c = numbers(given, 20, 20), Device(nans(wanted, 20, 20))
-            operand, result = ((each, *[CODES[each.host.dtype]] * (name != "Hgemm"), 20) for each in (Device(a), c))
+            operand, result = (
+                (each, *[CODES[each.host.dtype]] * (name != "Hgemm"), 20) for each in (Device(a), c)
+            )
             run(name, N, T, 20, 20, 20, 1, *operand, *operand, 0, *result, wide=wide)
             assert_close(c.get(), product(a, a.T))
         pairs, c = numbers("i1", 2, 20, 20), Device(nans(C32, 20, 20))
@@ -102,14 +233,33 @@ class Products(LibraryTest):
         assert_close(c.get(), a @ a.conj().T)
 
     def test_groups(self):
-        for name, wide in itertools.product(("SgemmGroupedBatched", "DgemmGroupedBatched", "GemmGroupedBatchedEx"), (False, True)):
+        for name, wide in itertools.product(
+            ("SgemmGroupedBatched", "DgemmGroupedBatched", "GemmGroupedBatchedEx"), (False, True)
+        ):
             dtype = F64 if name[0] == "D" else F32
             a = numbers(dtype, 6, 6, 3)
             da, dc = Padded(a), Padded(np.zeros_like(a))
             code = [0] if "Ex" in name else []
             operand, sizes, plain = (da.pointers(), *code, [9, 9]), [6, 4], np.zeros(2, "i4")
-            run(name, plain, plain, sizes, sizes, sizes, np.array([1, 2], dtype), *operand, *operand, np.zeros(2, dtype),
-                dc.pointers(), *code, [9, 9], 2, [2, 1], *[COMPUTE_32F] * len(code), wide=wide)
+            run(
+                name,
+                plain,
+                plain,
+                sizes,
+                sizes,
+                sizes,
+                np.array([1, 2], dtype),
+                *operand,
+                *operand,
+                np.zeros(2, dtype),
+                dc.pointers(),
+                *code,
+                [9, 9],
+                2,
+                [2, 1],
+                *[COMPUTE_32F] * len(code),
+                wide=wide,
+            )
             assert_close(dc.get()[..., :2], product(a, a)[..., :2])
             assert_close(dc.get()[:4, :4, 2], 2 * product(a[:4, :4, 2], a[:4, :4, 2]))
 
@@ -117,18 +267,35 @@ class Products(LibraryTest):
     def test_symm(self, p, dtype):
         alpha, beta = factors(dtype)
         names = ["symm"] + ["hemm"] * (p in "CZ")
-        for name, (m, n), side, fill_mode in itertools.product(names, [(0, 2), (3, 2), (37, 50)], (LEFT, RIGHT), (LOWER, UPPER)):
+        for name, (m, n), side, fill_mode in itertools.product(
+            names, [(0, 2), (3, 2), (37, 50)], (LEFT, RIGHT), (LOWER, UPPER)
+        ):
             a = numbers(dtype, *2 * [n if side else m])
             a, b, c = a + operated(C if name == "hemm" else T, a), numbers(dtype, m, n), numbers(dtype, m, n)
             dc = Padded(c)
-            run(p + name, side, fill_mode, m, n, alpha, *stored(N, only(half(fill_mode, a), a)), *stored(N, b), beta, dc, dc.ld, wide=side == LEFT)
+            run(
+                p + name,
+                side,
+                fill_mode,
+                m,
+                n,
+                alpha,
+                *stored(N, only(half(fill_mode, a), a)),
+                *stored(N, b),
+                beta,
+                dc,
+                dc.ld,
+                wide=side == LEFT,
+            )
             assert_close(dc.get(), alpha * (product(b, a) if side else product(a, b)) + beta * c)
 
     @for_precisions()
     def test_rank_updates(self, p, dtype):
         names = [kind + rest for kind in ["sy"] + ["he"] * (p in "CZ") for rest in ("rk", "rkx", "r2k")]
         names += [kind + rest for kind in ("sy", "he") for rest in ("rkEx", "rk3mEx") if p == "C"]
-        for name, (n, k), fill_mode, turns in itertools.product(names, [(0, 1), (4, 0), (7, 3), (201, 9)], (LOWER, UPPER), (False, True)):
+        for name, (n, k), fill_mode, turns in itertools.product(
+            names, [(0, 1), (4, 0), (7, 3), (201, 9)], (LOWER, UPPER), (False, True)
+        ):
             turn = C if name[0] == "h" else T
             trans = turn if turns else N
             alpha, beta = factors(dtype)
@@ -138,7 +305,23 @@ class Products(LibraryTest):
             b = a if is_one else numbers(dtype, n, k)
             code = [CODES[dtype]] * name.endswith("Ex")
             (da, lda), dc = stored(trans, a), Padded(only(half(fill_mode, c), c))
-            run(p + name, fill_mode, trans, n, k, alpha, da, *code, lda, *([] if is_one else stored(trans, b)), beta, dc, *code, dc.ld, wide=turns)
+            run(
+                p + name,
+                fill_mode,
+                trans,
+                n,
+                k,
+                alpha,
+                da,
+                *code,
+                lda,
+                *([] if is_one else stored(trans, b)),
+                beta,
+                dc,
+                *code,
+                dc.ld,
+                wide=turns,
+            )
             update = alpha * product(a, operated(turn, b))
             expected = update + (operated(turn, update) if name.endswith("2k") else 0) + beta * c
             if turn == C:
@@ -157,10 +340,20 @@ class Products(LibraryTest):
                 np.fill_diagonal(matrix, 1)
                 np.fill_diagonal(a, np.nan)
             head = side, fill_mode, trans, is_unit, m, n, alpha, *stored(N, only(half(fill_mode, a), a))
-            for name, left in ("trmm", operated(trans, matrix)), ("trsm", np.linalg.inv(operated(trans, matrix))):
+            for name, left in (
+                ("trmm", operated(trans, matrix)),
+                ("trsm", np.linalg.inv(operated(trans, matrix))),
+            ):
                 db = Padded(b)
                 result = Padded(nans(dtype, m, n)) if name == "trmm" and is_unit else db
-                run(p + name, *head, db, db.ld, *((result, result.ld) if name == "trmm" else ()), wide=trans == T)
+                run(
+                    p + name,
+                    *head,
+                    db,
+                    db.ld,
+                    *((result, result.ld) if name == "trmm" else ()),
+                    wide=trans == T,
+                )
                 assert_close(result.get(), alpha * (b @ left if side else left @ b))
 
     @for_precisions()
@@ -168,21 +361,62 @@ class Products(LibraryTest):
         for size, wide in (6, False), (70, True):
             a, b = np.dstack([dominant(dtype, size) for _ in range(3)]), numbers(dtype, size, 9, 3)
             da, db = Padded(a), Padded(b)
-            run(p + "trsmBatched", LEFT, UPPER, N, 0, size, 9, 1, da.pointers(), da.ld, db.pointers(), db.ld, 3, wide=wide)
+            run(
+                p + "trsmBatched",
+                LEFT,
+                UPPER,
+                N,
+                0,
+                size,
+                9,
+                1,
+                da.pointers(),
+                da.ld,
+                db.pointers(),
+                db.ld,
+                3,
+                wide=wide,
+            )
             assert_close(product(a * half(UPPER, a)[..., None], db.get()).astype(dtype), b)
 
     @for_precisions()
     def test_geam_and_dgmm(self, p, dtype):
         alpha, beta = factors(dtype)
-        for (m, n), transa, transb in itertools.product([(0, 1), (1, 40), (37, 45), (800, 3)], (N, T, C), (N, C)):
+        for (m, n), transa, transb in itertools.product(
+            [(0, 1), (1, 40), (37, 45), (800, 3)], (N, T, C), (N, C)
+        ):
             a, b, c = numbers(dtype, m, n), numbers(dtype, m, n), Padded(nans(dtype, m, n))
-            run(p + "geam", transa, transb, m, n, alpha, *stored(transa, a), beta, *stored(transb, b), c, c.ld, wide=transb == C)
+            run(
+                p + "geam",
+                transa,
+                transb,
+                m,
+                n,
+                alpha,
+                *stored(transa, a),
+                beta,
+                *stored(transb, b),
+                c,
+                c.ld,
+                wide=transb == C,
+            )
             assert_close(c.get(), alpha * a + beta * b)
             run(p + "geam", transa, N, m, n, 1, *stored(transa, a), 0, None, c.ld, c, c.ld)
             np.testing.assert_array_equal(c.get(), a)
             side, increment = transb // 2, (1, -2, 3)[transa]
             x = numbers(dtype, n if side else m)
-            run(p + "dgmm", side, m, n, *stored(N, a), Strided(x, increment), increment, c, c.ld, wide=transa == T)
+            run(
+                p + "dgmm",
+                side,
+                m,
+                n,
+                *stored(N, a),
+                Strided(x, increment),
+                increment,
+                c,
+                c.ld,
+                wide=transa == T,
+            )
             assert_close(c.get(), a * (x if side else x[:, None]))
 
     def test_bad_arguments(self):
@@ -247,7 +481,19 @@ class Factorisations(LibraryTest):
             for trans in N, T, C:
                 b = numbers(dtype, n, 2, 3)
                 db = Padded(b)
-                run(p + "getrsBatched", trans, n, 2, da.list, da.ld, pivots, db.pointers(), db.ld, host_info, 3)
+                run(
+                    p + "getrsBatched",
+                    trans,
+                    n,
+                    2,
+                    da.list,
+                    da.ld,
+                    pivots,
+                    db.pointers(),
+                    db.ld,
+                    host_info,
+                    3,
+                )
                 self.assertEqual(host_info, 0)
                 assert_close(product(operated(trans, a), db.get()).astype(dtype), b)
 

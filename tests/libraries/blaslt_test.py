@@ -4,8 +4,28 @@ import itertools
 import unittest
 
 import numpy as np
-from support import CODES, F16, F32, F64, Device, Library, LibraryTest, N, Padded, T, asked, assert_close, exact
-from support import made_by, nans, numbers, operated, ours_only, zeros
+
+from support import (
+    CODES,
+    F16,
+    F32,
+    F64,
+    Device,
+    Library,
+    LibraryTest,
+    N,
+    Padded,
+    T,
+    asked,
+    assert_close,
+    exact,
+    made_by,
+    nans,
+    numbers,
+    operated,
+    ours_only,
+    zeros,
+)
 
 lt = Library("cublasLt", 13)
 handle = made_by(lt.Create)
@@ -30,7 +50,9 @@ class Operand(Padded):
         self.turn = T if is_by_rows else N
         super().__init__(operated(self.turn, values), 4)
         self.layout = made_by(lt.MatrixLayoutCreate, CODES[values.dtype], *values.shape[:2], self.ld)
-        batch = {BATCH_COUNT: values.shape[2], BATCH_STRIDE: np.int64(self.stride)} if values.ndim == 3 else {}
+        batch = (
+            {BATCH_COUNT: values.shape[2], BATCH_STRIDE: np.int64(self.stride)} if values.ndim == 3 else {}
+        )
         put(lt.MatrixLayoutSetAttribute, self.layout, {ORDER: int(is_by_rows), **batch})
 
     def get(self):
@@ -57,12 +79,16 @@ def gelu(x):
 
 class Lt(LibraryTest):
     def operands(self, dtype, *batch):
-        self.a, self.b, self.c = (numbers(dtype, *shape, *batch) for shape in ((M, K), (K, COLUMNS), (M, COLUMNS)))
+        self.a, self.b, self.c = (
+            numbers(dtype, *shape, *batch) for shape in ((M, K), (K, COLUMNS), (M, COLUMNS))
+        )
         self.product = np.einsum("ik...,kj...->ij...", exact(self.a), exact(self.b))
         return Operand(self.a), Operand(self.b)
 
     def test_layouts_and_batches(self):
-        for dtype, is_by_rows, trans, is_in_place in itertools.product((F16, F32, F64, "c8"), (False, True), (N, T), (False, True)):
+        for dtype, is_by_rows, trans, is_in_place in itertools.product(
+            (F16, F32, F64, "c8"), (False, True), (N, T), (False, True)
+        ):
             self.operands(dtype, 2)
             a, b = Operand(operated(trans, self.a), is_by_rows), Operand(operated(trans, self.b))
             c = Operand(self.c, is_by_rows)
@@ -87,9 +113,16 @@ class Lt(LibraryTest):
     def test_pointer_modes(self):
         a, b = self.operands(F32)
         alphas, betas = numbers(F32, M, 1), numbers(F32, M, 1)
-        for mode, (alpha, beta) in {1: (alphas[0], betas[0]), 2: (alphas, betas), 3: (alphas, 0), 4: (alphas, 5)}.items():
+        for mode, (alpha, beta) in {
+            1: (alphas[0], betas[0]),
+            2: (alphas, betas),
+            3: (alphas, 0),
+            4: (alphas, 5),
+        }.items():
             c = Operand(self.c)
-            actual = matmul({POINTER_MODE: mode}, Device(alpha), a, b, Device(beta) if mode < 3 else beta, c, c)
+            actual = matmul(
+                {POINTER_MODE: mode}, Device(alpha), a, b, Device(beta) if mode < 3 else beta, c, c
+            )
             assert_close(actual, alpha * self.product + beta * self.c)
 
     def test_forward_epilogues(self):
@@ -105,10 +138,16 @@ class Lt(LibraryTest):
         a, b = self.operands(F32)
         slope = (gelu(self.product + 1e-6) - gelu(self.product - 1e-6)) / 2e-6
         for forward, backward, expected in (RELU, DRELU, self.product > 0), (GELU, DGELU, slope):
-            kept, sums, d = Device(nans(F32, 128, COLUMNS)), Device(nans(F32, M)), Operand(nans(F32, M, COLUMNS))
+            kept, sums, d = (
+                Device(nans(F32, 128, COLUMNS)),
+                Device(nans(F32, M)),
+                Operand(nans(F32, M, COLUMNS)),
+            )
             common = {AUX: kept, AUX_LD: np.int64(128), BIAS: sums}
             matmul(common | {EPILOGUE: forward | HAS_AUX}, 1, a, b, 0, d, d)
-            assert_close(matmul(common | {EPILOGUE: backward | SUMS}, 3, a, b, 0, d, d), 3 * self.product * expected)
+            assert_close(
+                matmul(common | {EPILOGUE: backward | SUMS}, 3, a, b, 0, d, d), 3 * self.product * expected
+            )
             assert_close(sums.get(), (3 * self.product * expected).sum(1))
         for epilogue, expected in (BGRADA, self.a.sum(1)), (BGRADB, self.b.sum(0)):
             assert_close(matmul({EPILOGUE: epilogue, BIAS: sums}, 1, a, b, 0, d, d), self.product)
@@ -117,7 +156,9 @@ class Lt(LibraryTest):
     def test_transform(self):
         a, b, c = Operand(numbers(F16, 9, 33)), Operand(numbers(F32, 33, 9), True), Operand(nans(F32, 33, 9))
         conversion = put(lt.MatrixTransformDescSetAttribute, made_by(lt.MatrixTransformDescCreate, 0), {2: T})
-        lt.MatrixTransform(handle, conversion, np.array(2, F32), a, a.layout, np.array(3, F32), b, b.layout, c, c.layout, 0)
+        lt.MatrixTransform(
+            handle, conversion, np.array(2, F32), a, a.layout, np.array(3, F32), b, b.layout, c, c.layout, 0
+        )
         assert_close(c.get(), 2 * exact(a.get()).T + 3 * b.get())
         lt.MatrixTransformDescDestroy(conversion)
         lt.MatrixLayoutDestroy(a.layout)
@@ -133,7 +174,9 @@ class Lt(LibraryTest):
             lt[name + "Init_internal"](memory, memory.nbytes, *arguments)
             lt[name + "SetAttribute"](memory, number, value, value.nbytes)
             back = np.zeros_like(value)
-            self.assertEqual(asked("u8", lt[name + "GetAttribute"], memory.copy(), number, None, 0), value.nbytes)
+            self.assertEqual(
+                asked("u8", lt[name + "GetAttribute"], memory.copy(), number, None, 0), value.nbytes
+            )
             lt[name + "GetAttribute"](memory.copy(), number, back, back.nbytes, None)
             self.assertEqual(back, value)
             with self.refused(INVALID):
@@ -150,8 +193,22 @@ class Lt(LibraryTest):
         self.assertEqual(value, found[0])
         lt.MatmulAlgoCapGetAttribute(algorithm, 3, value, 4, None)
         self.assertEqual(value, 1)
-        lt.MatmulAlgoCheck(handle, made_by(lt.MatmulDescCreate, 68, 0), a.layout, b.layout, c.layout, c.layout, algorithm, result)
+        lt.MatmulAlgoCheck(
+            handle,
+            made_by(lt.MatmulDescCreate, 68, 0),
+            a.layout,
+            b.layout,
+            c.layout,
+            c.layout,
+            algorithm,
+            result,
+        )
         self.assertEqual(lt.GetVersion() // 10000, asked("i4", lt.GetProperty, 0))
+        self.assertEqual(
+            (lt.GetCudartVersion() // 1000, lt.GetStatusName(INVALID)), (13, b"CUBLAS_STATUS_INVALID_VALUE")
+        )
+        self.assertNotEqual(lt.GetStatusString(INVALID), lt.GetStatusString(UNSUPPORTED))
+        lt.Destroy(made_by(lt.Create))
 
     def test_bad_arguments(self):
         a, b = self.operands(F32)

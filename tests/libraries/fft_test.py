@@ -5,8 +5,27 @@ import itertools
 import unittest
 
 import numpy as np
-from support import C32, C64, F16, F32, F64, Device, Library, LibraryTest, asked, assert_close, captured, exact
-from support import nans, numbers, ours_only, zeros
+
+from support import (
+    C32,
+    C64,
+    F16,
+    F32,
+    F64,
+    Device,
+    Library,
+    LibraryTest,
+    asked,
+    assert_close,
+    captured,
+    cuda,
+    exact,
+    made_by,
+    nans,
+    numbers,
+    ours_only,
+    zeros,
+)
 
 fft = Library("cufft", 12)
 TYPES = {"C2C": 0x29, "R2C": 0x2A, "C2R": 0x2C, "Z2Z": 0x69, "D2Z": 0x6A, "Z2D": 0x6C}
@@ -26,8 +45,14 @@ def example(name, batch, sizes, direction=-1):
     signal = numbers(HOLDS[name[0] if name[2] in "CZ" else name[2]], batch, *sizes)
     if name[0] != name[2]:
         spectrum = np.fft.rfftn(exact(signal), axes=axes)
-        return (signal, spectrum) if name[2] in "CZ" else (spectrum.astype(HOLDS[name[0]]), exact(signal) * np.prod(sizes))
-    return signal, (np.fft.fftn if direction < 0 else lambda *a, **k: np.fft.ifftn(*a, **k, norm="forward"))(exact(signal), axes=axes)
+        return (
+            (signal, spectrum)
+            if name[2] in "CZ"
+            else (spectrum.astype(HOLDS[name[0]]), exact(signal) * np.prod(sizes))
+        )
+    return signal, (np.fft.fftn if direction < 0 else lambda *a, **k: np.fft.ifftn(*a, **k, norm="forward"))(
+        exact(signal), axes=axes
+    )
 
 
 def execute(name, plan, source, destination, direction=-1):
@@ -63,7 +88,9 @@ class Transforms(LibraryTest):
         self.check("R2C", 301, [2048])
 
     def test_real(self):
-        for sizes, name, is_in_place in itertools.product(([1], [2], [15], [134], [67], [3, 2], [4, 15], [3, 4, 30]), ("R2C", "C2R"), (False, True)):
+        for sizes, name, is_in_place in itertools.product(
+            ([1], [2], [15], [134], [67], [3, 2], [4, 15], [3, 4, 30]), ("R2C", "C2R"), (False, True)
+        ):
             self.check(name, 3, sizes, is_in_place=is_in_place)
         for sizes, name in itertools.product(([15], [4, 120]), ("D2Z", "Z2D")):
             self.check(name, 2, sizes)
@@ -82,7 +109,12 @@ class Transforms(LibraryTest):
             (source, inner), (destination, wanted) = arrays
             source[inner] = given
             there = Device(destination.T)
-            execute(name, planned(fft.PlanMany, len(sizes), sizes, *arguments, TYPES[name], 3), Device(source.T), there)
+            execute(
+                name,
+                planned(fft.PlanMany, len(sizes), sizes, *arguments, TYPES[name], 3),
+                Device(source.T),
+                there,
+            )
             destination[wanted] = expected
             assert_close(there.get().T, destination)
 
@@ -90,7 +122,12 @@ class Transforms(LibraryTest):
         for name in "C2C", "R2C":
             given, expected = example(name, 5, [60])
             there = Device(nans(C32, *expected.shape))
-            execute(name, planned(fft.PlanMany, 1, [60], [60], 5, 1, [60], 5, 1, TYPES[name], 5), Device(given), there)
+            execute(
+                name,
+                planned(fft.PlanMany, 1, [60], [60], 5, 1, [60], 5, 1, TYPES[name], 5),
+                Device(given),
+                there,
+            )
             assert_close(there.get(), expected)
 
     def test_halves(self):
@@ -116,7 +153,9 @@ class Plans(LibraryTest):
             most = asked("u8", fft["GetSize" + suffix], own, *arguments)
             size = asked("u8", fft["MakePlan" + suffix], own, *arguments)
             self.assertEqual(asked("u8", fft.GetSize, own), size)
-            self.assertLessEqual(size, min(most, asked("u8", fft["Estimate" + suffix.rstrip("64")], *arguments)))
+            self.assertLessEqual(
+                size, min(most, asked("u8", fft["Estimate" + suffix.rstrip("64")], *arguments))
+            )
             work = Device(nans("u1", size + 64))
             fft.SetWorkArea(own, work)
             for plan in own, planned(fft["Plan" + suffix.rstrip("64")], *arguments):
@@ -128,7 +167,9 @@ class Plans(LibraryTest):
         fft.SetPlanPropertyInt64(own := planned(fft.Create), 2, 3)
         self.assertEqual(asked("i8", fft.GetPlanPropertyInt64, own, 2), 3)
         fft.ResetPlanProperty(own, 2)
-        typed = fft.XtGetSizeMany(own, 1, [16], None, 1, 0, 4, None, 1, 0, 4, 1, size := nans("u8"), 4) or size
+        typed = (
+            fft.XtGetSizeMany(own, 1, [16], None, 1, 0, 4, None, 1, 0, 4, 1, size := nans("u8"), 4) or size
+        )
         self.assertEqual(typed, asked("u8", fft.GetSize1d, own, 16, 0x29, 1))
 
     def test_in_a_graph(self):
@@ -140,11 +181,41 @@ class Plans(LibraryTest):
         graph[0]()
         assert_close(data.get(), expected[0])
 
+    @ours_only
+    def test_data_on_several_devices(self):
+        for name, batch, sizes in ("C2C", 1, [60]), ("C2C", 5, [16]), ("C2C", 1, [3, 4]), ("Z2Z", 1, [4, 15]):
+            given, expected = example(name, batch, sizes)
+            plan, result = planned(fft.Create), np.zeros_like(given)
+            fft.XtSetGPUs(plan, 2, [0, 0])
+            fft.MakePlanMany(
+                plan, len(sizes), sizes, None, 1, 0, None, 1, 0, TYPES[name], batch, nans("u8", 2)
+            )
+            spread, natural = (made_by(lambda into, plan=plan: fft.XtMalloc(plan, into, 2)) for _ in range(2))
+            fft.XtMemcpy(plan, spread, given, 0)
+            fft["XtExecDescriptor" + name](plan, spread, spread, -1)
+            fft.XtMemcpy(plan, natural, spread, 2)
+            fft.XtMemcpy(plan, result, natural, 1)
+            assert_close(result, expected)
+            if (
+                len(sizes) == 2
+            ):  # The first device now has the first columns. Its pointer follows 66 integers.
+                columns = result[0, :, : (sizes[1] + 1) // 2].copy()
+                first = c.c_uint64.from_address(c.c_uint64.from_address(spread + 8).value + 264).value
+                cuda("cuMemcpyDtoH_v2", columns.ctypes.data, first, columns.nbytes)
+                assert_close(columns, expected[0, :, : columns.shape[1]])
+            fft.XtExecDescriptor(plan, spread, spread, 1)
+            fft.XtMemcpy(plan, result, spread, 1)
+            assert_close(result, given * np.prod(sizes))
+            fft.XtFree(spread)
+
     def test_bad_arguments(self):
         plan, data = planned(fft.Plan1d, 16, TYPES["C2C"], 1), zeros(C32, 16)
         for status, call in (
             (INVALID_SIZE, lambda: planned(fft.Plan1d, 0, TYPES["C2C"], 1)),
-            (INVALID_SIZE, lambda: planned(fft.PlanMany, 4, [2] * 4, None, 1, 0, None, 1, 0, TYPES["C2C"], 1)),
+            (
+                INVALID_SIZE,
+                lambda: planned(fft.PlanMany, 4, [2] * 4, None, 1, 0, None, 1, 0, TYPES["C2C"], 1),
+            ),
             (INVALID_TYPE, lambda: planned(fft.Plan2d, 2, 2, 7)),
             (INVALID_PLAN, lambda: execute("C2C", 123456, data, data)),
             (INVALID_PLAN, lambda: execute("C2C", planned(fft.Create), data, data)),

@@ -10,7 +10,14 @@ from pathlib import Path
 from support import LibraryTest, ours_only
 
 FOLDER = Path(os.environ["TEST_ANYWARP"]).parents[1] / "lib/anywarp"
-SONAMES = {"cublas": (13, 12), "cublasLt": (13, 12), "cufft": (12, 11), "curand": (10,), "cusolver": (12, 11), "cusparse": (12,)}
+SONAMES = {
+    "cublas": (13, 12),
+    "cublasLt": (13, 12),
+    "cufft": (12, 11),
+    "curand": (10,),
+    "cusolver": (12, 11),
+    "cusparse": (12,),
+}
 START = """
 import ctypes as c, numpy as np
 from blas import run
@@ -21,11 +28,21 @@ from support import *
 def python(script, *arguments):
     command = [os.environ["TEST_ANYWARP"], "run", "--", sys.executable, "-B", "-c", script, *arguments]
     environment = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
-    return subprocess.run(command, env=environment, cwd=Path(__file__).parent, capture_output=True, text=True, timeout=120, check=False)
+    return subprocess.run(
+        command,
+        env=environment,
+        cwd=Path(__file__).parent,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
 
 
 def exports(file):
-    listing = subprocess.run(["nm", "-D", "--defined-only", FOLDER / file], capture_output=True, text=True, check=True)
+    listing = subprocess.run(
+        ["nm", "-D", "--defined-only", FOLDER / file], capture_output=True, text=True, check=True
+    )
     return re.findall(r" [TWi] (\S+)", listing.stdout)
 
 
@@ -43,18 +60,27 @@ for name, prefix in zip(sys.argv[1::2], sys.argv[2::2]):
             arguments += [f"lib{prefix}.so", prefix]
             expected.append(majors[0])
             for major in majors:
-                arguments += [f"lib{prefix}.so.{major}", prefix, f"/no/such/folder/lib{prefix}.so.{major}.1.2", prefix]
+                arguments += [
+                    f"lib{prefix}.so.{major}",
+                    prefix,
+                    f"/no/such/folder/lib{prefix}.so.{major}.1.2",
+                    prefix,
+                ]
                 expected += [major] * 2
         self.assertEqual(python(script, *arguments).stdout.split(), list(map(str, expected)))
 
     def test_other_versions_and_names_are_left_alone(self):
         for name in "libcublas.so.1", "libcublas.so.130", "libcublas", "libcufftw.so.12":
-            self.assertIn("No such file", python(f"import ctypes; ctypes.CDLL('/no/such/folder/{name}')").stderr)
+            self.assertIn(
+                "No such file", python(f"import ctypes; ctypes.CDLL('/no/such/folder/{name}')").stderr
+            )
 
     def test_symbols_have_the_soname_as_their_version_and_nothing_else_shows(self):
         for prefix, majors in SONAMES.items():
             for soname in (f"lib{prefix}.so.{major}" for major in majors):
-                strays = [each for each in exports(soname) if not re.fullmatch(rf"{prefix}\w+@@{soname}", each)]
+                strays = [
+                    each for each in exports(soname) if not re.fullmatch(rf"{prefix}\w+@@{soname}", each)
+                ]
                 self.assertEqual(strays, [])
         self.assertEqual([each for each in exports("libanywarp-maths.so") if "7anywarp" not in each], [])
 

@@ -9,16 +9,47 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from support import F32, F64, Device, Library, LibraryTest, asked, assert_close, captured, cuda, cuda_made, made_by
-from support import nans, ours_only, zeros
+
+from support import (
+    F32,
+    F64,
+    Device,
+    Library,
+    LibraryTest,
+    asked,
+    assert_close,
+    captured,
+    cuda,
+    cuda_made,
+    made_by,
+    nans,
+    ours_only,
+    zeros,
+)
 
 rand = Library("curand", 10)
-XORWOW, MRG, MTGP, MT, PHILOX, SOBOL, SCRAMBLED, SOBOL64, SCRAMBLED64 = EVERY = 101, 121, 141, 142, 161, 201, 202, 203, 204
+XORWOW, MRG, MTGP, MT, PHILOX, SOBOL, SCRAMBLED, SOBOL64, SCRAMBLED64 = EVERY = (
+    101,
+    121,
+    141,
+    142,
+    161,
+    201,
+    202,
+    203,
+    204,
+)
 LEGACY = 103
 TYPE_ERROR, OUT_OF_RANGE, NOT_MULTIPLE = 103, 104, 105
 SEED = 0x123456789ABCDEF
 # In the order of device_api.cu's kinds.
-KINDS = [("", "u4", ()), ("Uniform", F32, ()), ("Normal", F32, (0, 1)), ("UniformDouble", F64, ()), ("NormalDouble", F64, (0, 1))]
+KINDS = [
+    ("", "u4", ()),
+    ("Uniform", F32, ()),
+    ("Normal", F32, (0, 1)),
+    ("UniformDouble", F64, ()),
+    ("NormalDouble", F64, (0, 1)),
+]
 module = cuda_made("cuModuleLoadData", Path(os.environ["TEST_DEVICE_API"]).read_bytes())
 
 
@@ -57,7 +88,11 @@ def table(function, dtype, count, *arguments):
 class Bits(LibraryTest):
     def test_sequences_take_turns(self):
         for (kind, name, sequences, settings), (number, (form, dtype, parameters)) in itertools.product(
-            [(XORWOW, "xorwow", 4096, {}), (MRG, "mrg32k3a", 81920, {}), (MRG, "mrg32k3a", 4096, {"GeneratorOrdering": LEGACY})],
+            [
+                (XORWOW, "xorwow", 4096, {}),
+                (MRG, "mrg32k3a", 81920, {}),
+                (MRG, "mrg32k3a", 4096, {"GeneratorOrdering": LEGACY}),
+            ],
             enumerate(KINDS),
         ):
             with self.subTest((name, sequences, form)):
@@ -65,7 +100,9 @@ class Bits(LibraryTest):
                 values = Generator(kind, **settings).draw(form, dtype, 4 * sequences, *parameters)
                 actual = values.reshape(-1, sequences, pair).swapaxes(1, 2).reshape(4, sequences)[:, :32]
                 expected = device_api(name, SEED, number, 32, 4)
-                assert_close(actual, expected, slack=2) if parameters else np.testing.assert_array_equal(actual, expected)
+                assert_close(actual, expected, slack=2) if parameters else np.testing.assert_array_equal(
+                    actual, expected
+                )
 
     def test_philox(self):
         for number, (form, dtype, parameters) in enumerate(KINDS[:3]):
@@ -76,12 +113,26 @@ class Bits(LibraryTest):
     def test_sobol(self):
         vectors = Device(table(rand.GetDirectionVectors32, "u4", 32 * 20, 101))
         for number, (form, dtype, parameters) in enumerate(KINDS):
-            values = Generator(SOBOL, QuasiRandomGeneratorDimensions=20).draw(form, dtype, 20 * 33, *parameters)
-            assert_close(values.reshape(20, 33).T, device_api("sobol", vectors.address, number, 20, 33), slack=4 if parameters else 0)
+            values = Generator(SOBOL, QuasiRandomGeneratorDimensions=20).draw(
+                form, dtype, 20 * 33, *parameters
+            )
+            assert_close(
+                values.reshape(20, 33).T,
+                device_api("sobol", vectors.address, number, 20, 33),
+                slack=4 if parameters else 0,
+            )
 
     def test_sobol_points_are_joe_and_kuo_s(self):
-        points = Generator(SOBOL64, QuasiRandomGeneratorDimensions=4).draw("LongLong", "u8", 32).reshape(4, 8) >> 61
-        expected = [[0, 4, 6, 2, 3, 7, 5, 1], [0, 4, 2, 6, 3, 7, 1, 5], [0, 4, 2, 6, 5, 1, 7, 3], [0, 4, 2, 6, 7, 3, 5, 1]]
+        points = (
+            Generator(SOBOL64, QuasiRandomGeneratorDimensions=4).draw("LongLong", "u8", 32).reshape(4, 8)
+            >> 61
+        )
+        expected = [
+            [0, 4, 6, 2, 3, 7, 5, 1],
+            [0, 4, 2, 6, 3, 7, 1, 5],
+            [0, 4, 2, 6, 5, 1, 7, 3],
+            [0, 4, 2, 6, 7, 3, 5, 1],
+        ]
         np.testing.assert_array_equal(points, expected)
 
     def test_sobol_follows_its_tables_and_fills_every_interval(self):
@@ -98,7 +149,9 @@ class Bits(LibraryTest):
         for kind in XORWOW, MRG, MTGP, MT, PHILOX, SOBOL, SCRAMBLED:
             with self.subTest(kind):
                 whole, parts = Generator(kind).draw("", "u4", 400_003), Generator(kind)
-                np.testing.assert_array_equal(np.concatenate([parts.draw("", "u4", n) for n in (0, 5, 300_001, 99_997)]), whole)
+                np.testing.assert_array_equal(
+                    np.concatenate([parts.draw("", "u4", n) for n in (0, 5, 300_001, 99_997)]), whole
+                )
                 np.testing.assert_array_equal(Generator(kind, is_on_host=True).draw("", "u4", 400_003), whole)
                 if kind < SOBOL:
                     rand.SetPseudoRandomGeneratorSeed(parts.handle, SEED)
@@ -115,11 +168,15 @@ class Distributions(LibraryTest):
         """By Kolmogorov's test, which true samples fail once in a million."""
         points, counts = np.unique(values, return_counts=True)
         step = max(len(points) // 500, 1)
-        worst = max(abs(np.cumsum(counts)[::step] / len(values) - [distribution(float(x)) for x in points[::step]]))
+        worst = max(
+            abs(np.cumsum(counts)[::step] / len(values) - [distribution(float(x)) for x in points[::step]])
+        )
         self.assertLess(worst * len(values) ** 0.5, 2.7)
 
     def poisson(self, mean):
-        terms = np.cumsum([math.exp(k * math.log(mean) - mean - math.lgamma(k + 1)) for k in range(int(2 * mean) + 50)])
+        terms = np.cumsum(
+            [math.exp(k * math.log(mean) - mean - math.lgamma(k + 1)) for k in range(int(2 * mean) + 50)]
+        )
         return lambda value: terms[int(value)]
 
     def test_each_generator_s_distributions(self):
@@ -134,7 +191,9 @@ class Distributions(LibraryTest):
                 count = 50000 if kind in (XORWOW, MRG) else 50001
                 self.assert_follows(values := generator.draw("Normal" + suffix, dtype, count, 1, 0.5), normal)
                 assert_close(np.log(twin.draw("LogNormal" + suffix, dtype, count, 1, 0.5)), values)
-                self.assert_follows(np.log(generator.draw("LogNormal" + suffix, dtype, count, 1, 0.5)), normal)
+                self.assert_follows(
+                    np.log(generator.draw("LogNormal" + suffix, dtype, count, 1, 0.5)), normal
+                )
 
     def test_poisson(self):
         for kind, mean in itertools.product((XORWOW, MRG, PHILOX, SOBOL64), (0.01, 4.5, 3000)):
@@ -160,7 +219,11 @@ class Distributions(LibraryTest):
                 np.testing.assert_array_equal(values.get(), expected)
 
     def test_bad_arguments(self):
-        pseudo, quasi, values = Generator(XORWOW).handle, Generator(SOBOL, QuasiRandomGeneratorDimensions=3).handle, zeros(F64, 8)
+        pseudo, quasi, values = (
+            Generator(XORWOW).handle,
+            Generator(SOBOL, QuasiRandomGeneratorDimensions=3).handle,
+            zeros(F64, 8),
+        )
         for status, name, *arguments in (
             (TYPE_ERROR, "CreateGenerator", nans("u8"), 5),
             (TYPE_ERROR, "SetPseudoRandomGeneratorSeed", quasi, 1),

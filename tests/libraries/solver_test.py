@@ -4,13 +4,42 @@ import itertools
 import unittest
 
 import numpy as np
-from support import random
-from support import CODES, F32, F64, LOWER, UPPER, C, Device, Library, LibraryTest, N, Padded, T, asked, assert_close
-from support import captured, dominant, exact, for_precisions, half, made_by, nans, numbers, only, operated, real, zeros
+
+from support import (
+    CODES,
+    F32,
+    F64,
+    LOWER,
+    UPPER,
+    C,
+    Device,
+    Library,
+    LibraryTest,
+    N,
+    Padded,
+    T,
+    asked,
+    assert_close,
+    captured,
+    dominant,
+    exact,
+    for_precisions,
+    half,
+    made_by,
+    nans,
+    numbers,
+    only,
+    operated,
+    random,
+    real,
+    zeros,
+)
 
 solver = Library("cusolver", 12)
 handle = made_by(solver.DnCreate)
-params, jacobi, jacobi_svd = (made_by(solver["DnCreate" + name]) for name in ("Params", "SyevjInfo", "GesvdjInfo"))
+params, jacobi, jacobi_svd = (
+    made_by(solver["DnCreate" + name]) for name in ("Params", "SyevjInfo", "GesvdjInfo")
+)
 INVALID = 3
 work = zeros("u1", 1 << 24)
 WORK = work, 1 << 20  # As the older functions take it.
@@ -78,7 +107,10 @@ class Linear(LibraryTest):
 
     @for_precisions()
     def test_cholesky_batched(self, p, dtype):
-        a, b = np.dstack([positive(dtype, 6), np.diag([1, 1, -1, 1, 1, 1]).astype(dtype)]), numbers(dtype, 6, 1, 2)
+        a, b = (
+            np.dstack([positive(dtype, 6), np.diag([1, 1, -1, 1, 1, 1]).astype(dtype)]),
+            numbers(dtype, 6, 1, 2),
+        )
         da, db = Padded(a), Padded(b)
         run(p + "potrfBatched", LOWER, 6, da.pointers(), da.ld, after=[2], expected=[0, 3])
         run(p + "potrsBatched", LOWER, 6, 1, da.list, da.ld, db.pointers(), db.ld, after=[1])
@@ -97,7 +129,9 @@ class Linear(LibraryTest):
             exchanged = a.copy()
             for row, other in enumerate(pivots.get() - 1 if pivots else []):
                 exchanged[[row, other]] = exchanged[[other, row]]
-            assert_product(dtype, exchanged, np.tril(da.get(), -1)[:, :size] + np.eye(m, size), np.triu(da.get())[:size])
+            assert_product(
+                dtype, exchanged, np.tril(da.get(), -1)[:, :size] + np.eye(m, size), np.triu(da.get())[:size]
+            )
             if pivot_type == "i4" and size:
                 solver[f"Dn{p}laswp"](handle, n, *plain(again := Padded(a)), 1, size, pivots, 1)
                 np.testing.assert_array_equal(again.get(), exchanged)
@@ -117,7 +151,16 @@ class Linear(LibraryTest):
             a = a + a.T
             da, db, pivots = Padded(only(half(fill_mode, a), a)), Padded(b), zeros("i4", 12)
             run(p + "sytrf", fill_mode, 12, *plain(da), pivots, *WORK)
-            run("Xsytrs", fill_mode, 12, 2, *typed(da), Device(pivots.get().astype("i8")), *typed(db), *BUFFERS)
+            run(
+                "Xsytrs",
+                fill_mode,
+                12,
+                2,
+                *typed(da),
+                Device(pivots.get().astype("i8")),
+                *typed(db),
+                *BUFFERS,
+            )
             assert_product(dtype, b, a, db.get())
             run(p + "sytri", fill_mode, 12, *plain(da), pivots, *WORK)
             assert_close(da.get(), only(half(fill_mode, a), np.linalg.inv(exact(a))))
@@ -144,9 +187,23 @@ class Orthogonal(LibraryTest):
             else:
                 run(p + "geqrf", m, n, *plain(da), tau, *WORK)
             r = np.triu(da.get())
-            for side, trans, given, expected in (0, N, r, a), (0, T if p in "SD" else C, a, r), (1, N, adjoint(a), adjoint(r)):
+            for side, trans, given, expected in (
+                (0, N, r, a),
+                (0, T if p in "SD" else C, a, r),
+                (1, N, adjoint(a), adjoint(r)),
+            ):
                 dc = Padded(given)
-                run(named(p, "ormqr", "unmqr"), side, trans, *given.shape, n, *plain(da), tau, *plain(dc), *WORK)
+                run(
+                    named(p, "ormqr", "unmqr"),
+                    side,
+                    trans,
+                    *given.shape,
+                    n,
+                    *plain(da),
+                    tau,
+                    *plain(dc),
+                    *WORK,
+                )
                 assert_close(dc.get(), expected)
             run(named(p, "orgqr", "ungqr"), m, n, n, *plain(da), tau, *WORK)
             assert_orthonormal(da.get())
@@ -154,7 +211,11 @@ class Orthogonal(LibraryTest):
 
     @for_precisions()
     def test_bidiagonal(self, p, dtype):
-        dq, sizes, taus = Padded(a := numbers(dtype, 9, 6)), [zeros(real(dtype), n) for n in (6, 5)], [zeros(dtype, 6) for _ in "qp"]
+        dq, sizes, taus = (
+            Padded(a := numbers(dtype, 9, 6)),
+            [zeros(real(dtype), n) for n in (6, 5)],
+            [zeros(dtype, 6) for _ in "qp"],
+        )
         run(p + "gebrd", 9, 6, *plain(dq), *sizes, *taus, *WORK)
         dp = Padded(dq.get()[:6])
         run(named(p, "orgbr", "ungbr"), 0, 9, 6, 6, *plain(dq), taus[0], *WORK)
@@ -164,7 +225,12 @@ class Orthogonal(LibraryTest):
     @for_precisions()
     def test_tridiagonal(self, p, dtype):
         for fill_mode in LOWER, UPPER:
-            da, d, e, tau = Padded(a := positive(dtype, 8)), zeros(real(dtype), 8), zeros(real(dtype), 7), zeros(dtype, 7)
+            da, d, e, tau = (
+                Padded(a := positive(dtype, 8)),
+                zeros(real(dtype), 8),
+                zeros(real(dtype), 7),
+                zeros(dtype, 7),
+            )
             run(named(p, "sytrd", "hetrd"), fill_mode, 8, *plain(da), d, e, tau, *WORK)
             dc = Padded((np.diag(d.get()) + np.diag(e.get(), 1) + np.diag(e.get(), -1)).astype(dtype))
             run(named(p, "ormtr", "unmtr"), 0, fill_mode, N, 8, 8, *plain(da), tau, *plain(dc), *WORK)
@@ -185,7 +251,19 @@ class Spectral(LibraryTest):
             da, s = Padded(a := numbers(dtype, 11, 7)), zeros(real(dtype), 7)
             u, vt = Padded(nans(dtype, 11, 11 if jobs == "AA" else 7)), Padded(nans(dtype, 7, 7))
             if is_typed:
-                run("Xgesvd", params, *jobs.encode(), 11, 7, *typed(da), *typed(s), *typed(u), *typed(vt), CODES[dtype], *BUFFERS)
+                run(
+                    "Xgesvd",
+                    params,
+                    *jobs.encode(),
+                    11,
+                    7,
+                    *typed(da),
+                    *typed(s),
+                    *typed(u),
+                    *typed(vt),
+                    CODES[dtype],
+                    *BUFFERS,
+                )
             else:
                 run(p + "gesvd", *jobs.encode(), 11, 7, *plain(da), s, *plain(u), *plain(vt), *WORK, None)
             if jobs == "NN":
@@ -199,9 +277,35 @@ class Spectral(LibraryTest):
             da, s = Padded(a := numbers(dtype, m, n)), zeros(real(dtype), min(m, n))
             u, v = (Padded(nans(dtype, side, min(m, n) if is_economical else side)) for side in (m, n))
             if is_typed:
-                run("Xgesvdp", params, 1, is_economical, m, n, *typed(da), *typed(s), *typed(u), *typed(v), CODES[dtype], *BUFFERS, after=[nans("f8")])
+                run(
+                    "Xgesvdp",
+                    params,
+                    1,
+                    is_economical,
+                    m,
+                    n,
+                    *typed(da),
+                    *typed(s),
+                    *typed(u),
+                    *typed(v),
+                    CODES[dtype],
+                    *BUFFERS,
+                    after=[nans("f8")],
+                )
             else:
-                run(p + "gesvdj", 1, is_economical, m, n, *plain(da), s, *plain(u), *plain(v), *WORK, after=[jacobi_svd])
+                run(
+                    p + "gesvdj",
+                    1,
+                    is_economical,
+                    m,
+                    n,
+                    *plain(da),
+                    s,
+                    *plain(u),
+                    *plain(v),
+                    *WORK,
+                    after=[jacobi_svd],
+                )
             self.assert_svd(a, s.get(), u.get(), v.get())
 
     @for_precisions()
@@ -212,19 +316,37 @@ class Spectral(LibraryTest):
         run(p + "gesvdaStridedBatched", 1, 2, 6, 4, *operands, *WORK, after=[residuals, 3], expected=[0] * 3)
         assert_product(dtype, u.get()[:, :2, 2] * s.get()[:2, 2], a[..., 2], v.get()[:, :2, 2])
         self.assertLess(max(residuals), 100 * np.finfo(dtype).eps)
-        run(p + "gesvdjBatched", 1, 6, 4, *plain(da), s, *plain(u), *plain(v), *WORK, after=[jacobi_svd, 3], expected=[0] * 3)
+        run(
+            p + "gesvdjBatched",
+            1,
+            6,
+            4,
+            *plain(da),
+            s,
+            *plain(u),
+            *plain(v),
+            *WORK,
+            after=[jacobi_svd, 3],
+            expected=[0] * 3,
+        )
         self.assert_svd(a[..., 2], s.get()[:, 2], u.get()[..., 2], v.get()[..., 2])
 
     @for_precisions()
     def test_eigenvalues(self, p, dtype):
         kind = named(p, "sy", "he")
-        for name, fill_mode, n in itertools.product(("evd", "evj", "Xsyevd", "gvd", "gvj"), (LOWER, UPPER), (0, 15)):
+        for name, fill_mode, n in itertools.product(
+            ("evd", "evj", "Xsyevd", "gvd", "gvj"), (LOWER, UPPER), (0, 15)
+        ):
             a, b = positive(dtype, n), positive(dtype, n) if "g" in name else np.eye(n, dtype=dtype)
             da, db, w = Padded(only(half(fill_mode, a), a)), Padded(b), zeros(real(dtype), n)
             if name[0] == "X":
                 run(name, params, 1, fill_mode, n, *typed(da), *typed(w), CODES[dtype], *BUFFERS)
             else:
-                operands = (1, 1, fill_mode, n, *plain(da), *plain(db)) if "g" in name else (1, fill_mode, n, *plain(da))
+                operands = (
+                    (1, 1, fill_mode, n, *plain(da), *plain(db))
+                    if "g" in name
+                    else (1, fill_mode, n, *plain(da))
+                )
                 run(kind + name, *operands, w, *WORK, after=[jacobi] * ("j" in name))
             assert_close(w.get(), np.sort(np.linalg.eigvals(np.linalg.solve(exact(b), a)).real), slack=4)
             assert_product(dtype, np.diag(w.get()), adjoint(da.get()), a, da.get())
@@ -235,9 +357,31 @@ class Spectral(LibraryTest):
         for is_typed in False, True:
             da, w = Padded(a), zeros(real(dtype), 5, 3)
             if is_typed:
-                run("XsyevBatched", params, 0, LOWER, 5, *typed(da), *typed(w), CODES[dtype], *BUFFERS, after=[3], expected=[0] * 3)
+                run(
+                    "XsyevBatched",
+                    params,
+                    0,
+                    LOWER,
+                    5,
+                    *typed(da),
+                    *typed(w),
+                    CODES[dtype],
+                    *BUFFERS,
+                    after=[3],
+                    expected=[0] * 3,
+                )
             else:
-                run(named(p, "syevjBatched", "heevjBatched"), 1, UPPER, 5, *plain(da), w, *WORK, after=[jacobi, 3], expected=[0] * 3)
+                run(
+                    named(p, "syevjBatched", "heevjBatched"),
+                    1,
+                    UPPER,
+                    5,
+                    *plain(da),
+                    w,
+                    *WORK,
+                    after=[jacobi, 3],
+                    expected=[0] * 3,
+                )
             assert_close(w.get().T, np.linalg.eigvalsh(exact(a).transpose(2, 0, 1)))
 
     @for_precisions()
@@ -249,18 +393,66 @@ class Spectral(LibraryTest):
             da, w, found = Padded(a), zeros(real(dtype), 10), nans("i8" if name[0] == "X" else "i4")
             if name[0] == "X":
                 limits = (np.array(each, real(dtype)) for each in bounds)
-                run(name, params, 1, chosen, LOWER, 10, *typed(da), *limits, 4, 7, found, *typed(w), CODES[dtype], *BUFFERS)
+                run(
+                    name,
+                    params,
+                    1,
+                    chosen,
+                    LOWER,
+                    10,
+                    *typed(da),
+                    *limits,
+                    4,
+                    7,
+                    found,
+                    *typed(w),
+                    CODES[dtype],
+                    *BUFFERS,
+                )
             else:
                 form, b = ([1], plain(Padded(np.eye(10, dtype=dtype)))) if name[0] == "g" else ([], [])
-                run(named(p, "sy", "he") + name, *form, 1, chosen, LOWER, 10, *plain(da), *b, *bounds, 4, 7, found, w, *WORK)
+                run(
+                    named(p, "sy", "he") + name,
+                    *form,
+                    1,
+                    chosen,
+                    LOWER,
+                    10,
+                    *plain(da),
+                    *b,
+                    *bounds,
+                    4,
+                    7,
+                    found,
+                    w,
+                    *WORK,
+                )
             self.assertEqual(found, 4)
             assert_close(w.get()[:4], every[3:7])
             assert_product(dtype, da.get()[:, :4] * every[3:7], a, da.get()[:, :4])
 
     @for_precisions()
     def test_geev(self, p, dtype):
-        da, w, v = Padded(a := numbers(dtype, 8, 8)), zeros(np.result_type(dtype, "c8"), 8), Padded(nans(dtype, 8, 8))
-        run("Xgeev", params, 0, 1, 8, *typed(da), *typed(w), CODES[dtype], None, 1, *typed(v), CODES[dtype], *BUFFERS)
+        da, w, v = (
+            Padded(a := numbers(dtype, 8, 8)),
+            zeros(np.result_type(dtype, "c8"), 8),
+            Padded(nans(dtype, 8, 8)),
+        )
+        run(
+            "Xgeev",
+            params,
+            0,
+            1,
+            8,
+            *typed(da),
+            *typed(w),
+            CODES[dtype],
+            None,
+            1,
+            *typed(v),
+            CODES[dtype],
+            *BUFFERS,
+        )
         values, vectors = w.get(), v.get().astype("c16")
         for first in np.flatnonzero(values.imag > 0) if p in "SD" else []:
             vectors[:, first : first + 2] = vectors[:, [first]] + vectors[:, [first + 1]] * [1j, -1j]
@@ -305,36 +497,127 @@ class SparseSystems(LibraryTest):
                 if not is_singular:
                     assert_product(dtype, b, a, x if "Host" in name else x.get())
 
-    def test_in_steps(self):
+    @for_precisions()
+    def test_in_steps(self, p, dtype):
         for kind, side in itertools.product(("chol", "qr"), ("", "Host")):
-            a, b, place = self.chain(F64, 30), numbers(F64, 30), np.array if side else Device
-            sizes, info, x = [30] * (1 + (kind == "qr")), made_by(solver[f"SpCreateCsr{kind}Info{side}"]), place(nans(F64, 30))
+            a, b, place = self.chain(dtype, 30), numbers(dtype, 30), np.array if side else Device
+            sizes, info, x = (
+                [30] * (1 + (kind == "qr")),
+                made_by(solver[f"SpCreateCsr{kind}Info{side}"]),
+                place(nans(dtype, 30)),
+            )
             count, general, *arrays = matrix = self.by_rows(a, place)
             solver[f"SpXcsr{kind}Analysis{side}"](self.own, *sizes, count, general, *arrays[1:], info)
-            buffer = place(np.zeros(asked("u8", solver[f"SpDcsr{kind}BufferInfo{side}"], self.own, *sizes, *matrix, info, nans("u8")), "u1"))
+            buffer = place(
+                np.zeros(
+                    asked(
+                        "u8",
+                        solver[f"Sp{p}csr{kind}BufferInfo{side}"],
+                        self.own,
+                        *sizes,
+                        *matrix,
+                        info,
+                        nans("u8"),
+                    ),
+                    "u1",
+                )
+            )
             if kind == "qr":
-                solver["SpDcsrqrSetup" + side](self.own, *sizes, *matrix, 0.5, info)
-                a -= np.eye(30) / 2
-            solver[f"SpDcsr{kind}Factor{side}"](self.own, *sizes, *((count, None, None) if kind == "qr" else matrix), info, buffer)
-            small = [asked("i4", solver[f"SpDcsr{kind}ZeroPivot{side}"], self.own, info, limit) for limit in (0.5, 9)]
+                solver[f"Sp{p}csrqrSetup" + side](self.own, *sizes, *matrix, 0.5, info)
+                a -= np.eye(30, dtype=dtype) / 2
+            solver[f"Sp{p}csr{kind}Factor{side}"](
+                self.own, *sizes, *((count, None, None) if kind == "qr" else matrix), info, buffer
+            )
+            small = [
+                asked("i4", solver[f"Sp{p}csr{kind}ZeroPivot{side}"], self.own, info, limit)
+                for limit in (0.5, 9)
+            ]
             self.assertEqual([each >= 0 for each in small], [False, True])
-            solver[f"SpDcsr{kind}Solve{side}"](self.own, *sizes, place(b), x, info, buffer)
-            assert_product(F64, b, a, x if side else x.get())
+            solver[f"Sp{p}csr{kind}Solve{side}"](self.own, *sizes, place(b), x, info, buffer)
+            assert_product(dtype, b, a, x if side else x.get())
             solver[f"SpDestroyCsr{kind}Info{side}"](info)
+
+    @for_precisions()
+    def test_lu_factors(self, p, dtype):
+        a, b, x = self.chain(dtype, 30)[::-1].copy(), numbers(dtype, 30), nans(dtype, 30)
+        matrix, info, counts = (
+            self.by_rows(a),
+            made_by(solver.SpCreateCsrluInfoHost),
+            (nans("i4"), nans("i4")),
+        )
+        solver.SpXcsrluAnalysisHost(self.own, 30, *matrix[:2], *matrix[3:], info)
+        buffer = np.zeros(
+            asked("u8", solver[f"Sp{p}csrluBufferInfoHost"], self.own, 30, *matrix, info, nans("u8")), "u1"
+        )
+        solver[f"Sp{p}csrluFactorHost"](self.own, 30, *matrix, info, 1, buffer)
+        self.assertEqual(asked("i4", solver[f"Sp{p}csrluZeroPivotHost"], self.own, info, 1e-3), -1)
+        solver[f"Sp{p}csrluSolveHost"](self.own, 30, b, x, info, buffer)
+        assert_product(dtype, b, a, x)
+        solver.SpXcsrluNnzHost(self.own, *counts, info)
+        rows, columns = nans("i4", 2, 30)
+        halves = [
+            (self.general, nans(dtype, int(count)), nans("i4", 31), nans("i4", int(count)))
+            for count in counts
+        ]
+        solver[f"Sp{p}csrluExtractHost"](self.own, rows, columns, *halves[0], *halves[1], info, buffer)
+        lower, upper = np.eye(30, dtype=dtype), np.zeros_like(a)
+        for dense, (_, values, starts, places) in zip((lower, upper), halves, strict=True):
+            dense[np.repeat(range(30), np.diff(starts)), places] = values
+        assert_product(dtype, a[rows][:, columns], np.tril(lower), np.triu(upper))
+        solver.SpDestroyCsrluInfoHost(info)
+
+    def test_refactoring(self):
+        for setup, place in ("Host", np.array), ("Device", Device):
+            a, own, order = np.triu(self.chain(F64, 30)), made_by(solver.RfCreate), np.arange(30, dtype="i4")
+            solver.RfSetMatrixFormat(own, 0, 0)
+            solver.RfSetNumericProperties(own, 0, 0)
+            solver.RfSetAlgs(own, 0, 1)
+            solver.RfSetResetValuesFastMode(own, 1)
+
+            def given(matrix, put):
+                count, _, values, starts, columns = self.by_rows(matrix, put)
+                return count, starts, columns, values
+
+            solver["RfSetup" + setup](
+                30,
+                *given(a, place),
+                *given(np.eye(30), place),
+                *given(a, place),
+                place(order),
+                place(order),
+                own,
+            )
+            solver.RfAnalyze(own)
+            solver.RfResetValues(30, *given(3 * a, Device), there := Device(order), there, own)
+            solver.RfRefactor(own)
+            solver.RfSolve(own, there, there, 1, work, 30, x := Device(b := numbers(F64, 30)), 30)
+            assert_product(F64, b, 3 * a, x.get())
+            solver.RfDestroy(own)
 
     def test_orders(self):
         for name in "symrcm", "symmdq", "symamd", "metisnd":
             count, general, values, starts, columns = self.by_rows(a := self.chain(F64, 50))
             order, moved = nans("i4", 50), np.arange(count, dtype="i4")
-            solver[f"SpXcsr{name}Host"](self.own, 50, count, general, starts, columns, *[None] * (name == "metisnd"), order)
+            solver[f"SpXcsr{name}Host"](
+                self.own, 50, count, general, starts, columns, *[None] * (name == "metisnd"), order
+            )
             ordered = a[order][:, order]
             self.assertLess(np.count_nonzero(np.linalg.cholesky(ordered)), 110 if name == "symrcm" else 150)
-            solver.SpXcsrpermHost(self.own, 50, 50, count, general, starts, columns, order, order, moved, np.zeros(9999))
-            for actual, expected in zip((values[moved], starts, columns), self.by_rows(ordered)[2:], strict=True):
+            solver.SpXcsrpermHost(
+                self.own, 50, 50, count, general, starts, columns, order, order, moved, np.zeros(9999)
+            )
+            for actual, expected in zip(
+                (values[moved], starts, columns), self.by_rows(ordered)[2:], strict=True
+            ):
                 np.testing.assert_array_equal(actual, expected)
         for matrix in a, np.tril(a):
             count, general, _, starts, columns = self.by_rows(matrix)
-            self.assertEqual(asked("i4", solver.SpXcsrissymHost, self.own, 50, count, general, starts, starts[1:], columns), matrix is a)
+            self.assertEqual(
+                asked(
+                    "i4", solver.SpXcsrissymHost, self.own, 50, count, general, starts, starts[1:], columns
+                ),
+                matrix is a,
+            )
 
 
 class Handle(LibraryTest):
@@ -344,10 +627,42 @@ class Handle(LibraryTest):
         solver.DnXgetrf_bufferSize(handle, params, 9, 9, 0, work, 9, 0, *sizes)
         self.assertNotIn(99, sizes)
         own = made_by(solver.DnCreate)
-        for name, dtype in ("Stream", "i8"), ("DeterministicMode", "i4"), ("MathMode", "i4"), ("EmulationStrategy", "i4"):
+        for name, dtype in (
+            ("Stream", "i8"),
+            ("DeterministicMode", "i4"),
+            ("MathMode", "i4"),
+            ("EmulationStrategy", "i4"),
+        ):
             solver["DnSet" + name](own, 2)
             self.assertEqual(asked(dtype, solver["DnGet" + name], own), 2)
         solver.DnDestroy(own)
+        solver.SpSetStream(own := made_by(solver.SpCreate), 2)
+        self.assertEqual(asked("i8", solver.SpGetStream, own), 2)
+        self.assertEqual(asked("i4", solver.GetVersion) // 1000, asked("i4", solver.GetProperty, 0))
+        solver.DnSetAdvOptions(own := made_by(solver.DnCreateParams), 0, 0)
+        solver.DnDestroyParams(own)
+
+    def test_jacobi_s_settings_and_reports(self):
+        a = positive(F32, 6)
+        for kind, sizes in ("Syevj", (LOWER, 6)), ("Gesvdj", (0, 6, 6)):
+            own, prefix, values = made_by(solver[f"DnCreate{kind}Info"]), "DnX" + kind.lower(), zeros(F32, 6)
+            for name, value in ("Tolerance", 1e-7), ("MaxSweeps", 30), ("SortEig", 1):
+                solver[f"{prefix}Set{name}"](own, value)
+            run(
+                "S" + kind.lower(),
+                0,
+                *sizes,
+                Device(a),
+                6,
+                values,
+                *[work, 6] * 2 * (kind == "Gesvdj"),
+                *WORK,
+                after=[own],
+            )
+            assert_close(np.sort(values.get()), np.linalg.eigvalsh(exact(a)))
+            self.assertLess(asked("f8", solver[prefix + "GetResidual"], handle, own), 1e-5)
+            self.assertIn(asked("i4", solver[prefix + "GetSweeps"], handle, own), range(31))
+            solver[f"DnDestroy{kind}Info"](own)
 
     def test_bad_arguments(self):
         for name, *arguments in (

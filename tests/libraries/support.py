@@ -1,6 +1,5 @@
 """Calls the maths libraries through ctypes, with the parameter types that their headers declare."""
 
-import atexit
 import contextlib
 import ctypes as c
 import os
@@ -25,7 +24,9 @@ random = np.random.default_rng(1)
 
 
 def cuda(name, *arguments):
-    result = getattr(driver, name)(*(c.c_uint64(each) if isinstance(each, int) else each for each in arguments))
+    result = getattr(driver, name)(
+        *(c.c_uint64(each) if isinstance(each, int) else each for each in arguments)
+    )
     if result != 0:
         raise RuntimeError(f"{name} gave {result}")
 
@@ -187,9 +188,6 @@ class Library:
         text = (Path(os.environ["TEST_DECLARATIONS"]) / f"{prefix}_built.cpp").read_text()
         found = re.findall(rf"^(.*?) ?({prefix}\w+)\((.*?)\) {{", text, re.MULTILINE)
         self.declarations = {name: (result, parameters) for result, name, parameters in found}
-        self.called = set()
-        if os.environ.get("TEST_CALLED"):
-            atexit.register(lambda: Path(os.environ["TEST_CALLED"]).open("a").write("\n".join(self.called) + "\n"))
 
     def __getattr__(self, short):
         name = self.prefix + short
@@ -201,7 +199,6 @@ class Library:
         function.restype = c.c_char_p if "char" in result else c.c_size_t if result == "size_t" else c.c_int
 
         def call(*arguments):
-            self.called.add(name)
             kept = [convert(*each) for each in zip(types if arguments else [], arguments, strict=True)]
             status = function(*(each.ctypes if isinstance(each, np.ndarray) else each for each in kept))
             if not re.search("Status_t|Result", result):

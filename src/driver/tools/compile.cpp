@@ -162,7 +162,7 @@ class Compilation {
     ir::Function prepared = compiler::prepare(program.graph(kernel), block);
     std::string code = target_ ? emit(std::move(prepared), *target_, request_.form) : ir::to_text(prepared);
     const std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
-    log(LogLevel::Debug, "{}: the whole translation took {:.2f} ms", kernel, taken.count());
+    log(LogLevel::Info, "{}: the whole translation took {:.2f} ms", kernel, taken.count());
     return code;
   }
 

@@ -51,16 +51,10 @@ void transfer_matrix(Index rows, Index columns, Index size, const void* from, In
   if (rows == 0 || columns == 0) return;
   require(columns == 1 || std::min(from_leading, to_leading) >= rows,
           "a leading dimension is less than the rows");
-  enter_context();
-  const CUDA_MEMCPY2D copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
-                              .srcDevice = reinterpret_cast<CUdeviceptr>(from),
-                              .srcPitch = static_cast<size_t>(std::max(rows, from_leading) * size),
-                              .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
-                              .dstDevice = reinterpret_cast<CUdeviceptr>(to),
-                              .dstPitch = static_cast<size_t>(std::max(rows, to_leading) * size),
-                              .WidthInBytes = static_cast<size_t>(rows * size),
-                              .Height = static_cast<size_t>(columns)};
-  check(stream ? cuMemcpy2DAsync(&copy, *stream) : cuMemcpy2DUnaligned(&copy));
+  Queue queue(0, stream.value_or(nullptr));
+  queue.copy_runs(to, std::max(rows, to_leading) * size, from, std::max(rows, from_leading) * size,
+                  rows * size, columns);
+  if (!stream) queue.wait();
 }
 
 void transfer_vector(Index count, Index size, const void* from, Index from_increment, void* to,

@@ -15,6 +15,7 @@ struct Plan : Handle {
   bool allocates = true;
   Buffer own_work;
   void* work = nullptr;
+  std::vector<int> devices;             // Those that hold the data, if there are several.
   std::map<int, long long> properties;  // Hints, which we only report back.
 };
 
@@ -29,5 +30,13 @@ long long& property_of(int handle, int property);
 
 // Takes the cufftType that the plan must have, or 0 for any. A real transform has its own direction.
 void execute(int transform, int handle, const void* input, void* output, int direction = 0);
+
+// Plans for several devices, of complex transforms. The data are spread as the manual says, but gathered on
+// one device to be transformed. A single transform of one dimension stays in its natural order.
+void set_devices(int handle, int count, const int* devices);
+cudaLibXtDesc* allocate_spread(int handle, int format);
+void free_spread(cudaLibXtDesc* spread);
+void copy_spread(int handle, void* to, void* from, int direction);
+void execute_spread(int transform, int handle, cudaLibXtDesc* input, cudaLibXtDesc* output, int direction);
 
 }  // namespace anywarp::cufft

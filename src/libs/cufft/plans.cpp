@@ -44,12 +44,15 @@ void destroy(int handle) {
 void make(int handle, const Request& request, size_t* work_bytes) {
   Plan& plan = plan_of(handle);
   if (plan.transform) throw_failure(invalid_plan, "the plan has been made already. Create another.");
+  if (!plan.devices.empty() && (request.input_type != request.output_type || request.input))
+    unsupported("a real or strided transform on several devices");
   Transform transform(request, true);
-  if (plan.allocates) {
+  if (plan.allocates || !plan.devices.empty()) {
     plan.own_work = allocate(transform.work_bytes());
     plan.work = plan.own_work.get();
   }
-  store_if_wanted(work_bytes, transform.work_bytes());
+  if (work_bytes != nullptr)
+    std::fill_n(work_bytes, std::max<size_t>(plan.devices.size(), 1), transform.work_bytes());
   plan.transform = std::move(transform);
 }
 

@@ -14,6 +14,7 @@ inline constexpr maths::Statuses statuses = {.not_initialized = 7,
 inline constexpr maths::Cause invalid_plan = {.own = 1};
 inline constexpr maths::Cause invalid_type = {.own = 3};
 inline constexpr maths::Cause invalid_size = {.own = 8};
+inline constexpr maths::Cause invalid_device = {.own = 11};
 inline constexpr maths::Cause no_workspace = {.own = 13};
 
 }  // namespace anywarp::cufft

@@ -67,7 +67,10 @@ Request make_request(std::vector<Index> sizes, const std::vector<Index>& input_e
       (!is_complex(input_type) && !is_complex(output_type)) || precision_of(input_type) == Type::I32)
     throw_failure(invalid_type,
                   "a transform's two types must have one precision, and one or both be complex.");
-  Request request = {.batch = batch, .input_type = input_type, .output_type = output_type};
+  Request request = {.rank = static_cast<int>(sizes.size()),
+                     .batch = batch,
+                     .input_type = input_type,
+                     .output_type = output_type};
   std::ranges::reverse_copy(sizes, request.sizes.begin());
   if (input_embedding.empty() && output_embedding.empty()) return request;
 

@@ -16,6 +16,7 @@ struct Layout {
 // What a program asks for, once checked.
 struct Request {
   Sizes sizes = {1, 1, 1};
+  int rank = 1;
   Index batch = 1;
   Type input_type = Type::C32;
   Type output_type = Type::C32;

@@ -3,6 +3,7 @@
 // What the rows of functions.txt may use.
 
 #include <cusolverDn.h>
+#include <cusolverRf.h>
 #include <cusolverSp.h>
 #include <cusolverSp_LOWLEVEL_PREVIEW.h>
 

@@ -27,6 +27,8 @@ struct Given {
 
 cusparse::Positions read_entries(const Given& matrix);
 Index square_side(Index rows, Index columns);
+// Where each number stands in the permutation.
+std::vector<int> inverse(const int* permutation, Index size);
 
 class SparseFactors {
  public:
@@ -37,12 +39,33 @@ class SparseFactors {
   // Gives NaNs if the factorisation broke down.
   void solve(Handle* handle, Data b, Data x) const;
 
+  // Of an LU factorisation in which row i of L * U is row p[i] of the matrix, and column j its column q[j].
+  struct Parts {
+    struct ByRows {
+      std::vector<int> starts;
+      std::vector<int> columns;
+      std::vector<std::complex<double>> values;
+
+      void store(const cusparseMatDescr* description, Data its_values, int* its_starts,
+                 int* its_columns) const;
+    };
+
+    std::vector<int> p, q;
+    ByRows lower, upper;  // The first without its diagonal of ones.
+  };
+
+  Parts parts() const;
+  void extract(int* p, int* q, const cusparseMatDescr* of_lower, Data lower_values, int* lower_starts,
+               int* lower_columns, const cusparseMatDescr* of_upper, Data upper_values, int* upper_starts,
+               int* upper_columns) const;
+
  private:
   template <typename T>
   void factor_as(bool is_cholesky, const Given& matrix, T shift);
 
   std::vector<double> pivots_;  // By unknown.
   std::function<void(Queue&, Data b, Data x)> solve_;
+  std::function<Parts()> parts_;
 };
 
 void solve_once(bool is_cholesky, const Given& matrix, Data b, double tolerance, Data x, int* singularity);
@@ -56,9 +79,25 @@ void order_for_fill(const Given& matrix, int* order);
 void permute(Index rows, Index columns, const cusparseMatDescr* description, int* starts, int* places,
              const int* p, const int* q, int* map);
 
+// It factors each matrix afresh, and so needs neither the earlier factors nor their pivots.
+class Refactoring : Handle {
+ public:
+  void set(int size, int count, const int* starts, const int* columns, const double* values);
+  // Returns whether there is no zero pivot.
+  bool factor();
+  void solve(int sides, double* x, Index leading);
+
+ private:
+  std::vector<int> starts_, columns_;
+  std::vector<double> values_;
+  SparseFactors factors_;
+};
+
 }  // namespace anywarp::cusolver
 
 struct csrcholInfo : anywarp::cusolver::SparseFactors {};
 struct csrcholInfoHost : anywarp::cusolver::SparseFactors {};
+struct csrluInfoHost : anywarp::cusolver::SparseFactors {};
 struct csrqrInfo : anywarp::cusolver::SparseFactors {};
 struct csrqrInfoHost : anywarp::cusolver::SparseFactors {};
+struct cusolverRfCommon : anywarp::cusolver::Refactoring {};

@@ -49,6 +49,28 @@ struct Lu : Eigen::SparseLU<Eigen::SparseMatrix<T>> {
     while (entry && entry.index() != column) ++entry;
     return entry ? std::abs(entry.value()) : 0;
   }
+
+  SparseFactors::Parts parts() const {
+    const Index size = this->cols();
+    std::vector<Eigen::Triplet<T>> halves[2];
+    for (int column = 0; column < size; ++column) {
+      const auto take = [&](auto entry) {
+        for (; entry; ++entry)
+          halves[entry.index() <= column ? 1 : 0].emplace_back(entry.index(), column, entry.value());
+      };
+      take(typename Lu::SCMatrix::InnerIterator(this->m_Lstore, column));
+      take(typename decltype(this->m_Ustore)::InnerIterator(this->m_Ustore, column));
+    }
+    const auto by_rows = [&](const std::vector<Eigen::Triplet<T>>& entries) {
+      Eigen::SparseMatrix<T, Eigen::RowMajor> half(size, size);
+      half.setFromTriplets(entries.begin(), entries.end());
+      return SparseFactors::Parts::ByRows{{half.outerIndexPtr(), half.outerIndexPtr() + size + 1},
+                                          {half.innerIndexPtr(), half.innerIndexPtr() + half.nonZeros()},
+                                          {half.valuePtr(), half.valuePtr() + half.nonZeros()}};
+    };
+    return {inverse(this->rowsPermutation().indices().data(), size),
+            inverse(this->colsPermutation().indices().data(), size), by_rows(halves[0]), by_rows(halves[1])};
+  }
 };
 
 template <typename T>
@@ -72,6 +94,10 @@ void SparseFactors::factor_as(bool is_cholesky, const Given& given, T shift) {
     factors->compute(matrix);
     const bool is_whole = factors->info() == Eigen::Success;
     pivots_.assign(given.size, 0);
+    parts_ = nullptr;
+    if constexpr (requires { factors->parts(); }) {
+      if (is_whole) parts_ = [=] { return factors->parts(); };
+    }
     for (Index unknown = 0; is_whole && unknown < given.size; ++unknown)
       pivots_[unknown] = factors->pivot(unknown);
     solve_ = [=, size = given.size](Queue& its_queue, Data b, Data x) {
@@ -99,6 +125,11 @@ void SparseFactors::solve(Handle* handle, Data b, Data x) const {
   Queue queue = handled(handle).queue();
   require(solve_ != nullptr, "the matrix has not been factored");
   solve_(queue, b, x);
+}
+
+SparseFactors::Parts SparseFactors::parts() const {
+  require(parts_ != nullptr, "the matrix has no LU factors");
+  return parts_();
 }
 
 void solve_once(bool is_cholesky, const Given& matrix, Data b, double tolerance, Data x, int* singularity) {

@@ -13,7 +13,8 @@ int base_of(const cusparseMatDescr* description) {
   return description->base;
 }
 
-// Where each number stands in the permutation.
+}  // namespace
+
 std::vector<int> inverse(const int* permutation, Index size) {
   std::vector<int> places(size, -1);
   for (int at = 0; at < size; ++at) {
@@ -24,7 +25,23 @@ std::vector<int> inverse(const int* permutation, Index size) {
   return places;
 }
 
-}  // namespace
+void SparseFactors::Parts::ByRows::store(const cusparseMatDescr* description, Data its_values,
+                                         int* its_starts, int* its_columns) const {
+  const auto from_base = [base = base_of(description)](int index) { return index + base; };
+  std::ranges::transform(starts, &required(its_starts), from_base);
+  std::ranges::transform(columns, its_columns, from_base);
+  for (Index at = 0; at < std::ssize(values); ++at) write_value(its_values + at, values[at]);
+}
+
+void SparseFactors::extract(int* p, int* q, const cusparseMatDescr* of_lower, Data lower_values,
+                            int* lower_starts, int* lower_columns, const cusparseMatDescr* of_upper,
+                            Data upper_values, int* upper_starts, int* upper_columns) const {
+  const Parts all = parts();
+  std::ranges::copy(all.p, &required(p));
+  std::ranges::copy(all.q, &required(q));
+  all.lower.store(of_lower, lower_values, lower_starts, lower_columns);
+  all.upper.store(of_upper, upper_values, upper_starts, upper_columns);
+}
 
 Index square_side(Index rows, Index columns) {
   if (rows != columns) unsupported("a sparse system that is not square");

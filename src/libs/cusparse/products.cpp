@@ -49,10 +49,14 @@ Kernel product_kernel(const char* stem, Type type, const SparseProduct& work) {
 void gather_product(Queue& queue, const SparseProduct& work, Type type, Index batch) {
   const Matrix& c = work.c;
   const bool is_by_rows = c.columns >= 8 && work.b.column_stride == 1 && c.column_stride == 1;
-  const bool shares_rows = !is_by_rows && !queue.shares_host_memory() && work.a.values.rows >= 16 * c.rows;
-  const Dim3 block = shares_rows ? Dim3{16, 16} : Dim3{is_by_rows && c.columns <= 32 ? 32U : 64U};
-  const Index blocks =
-      divide_up<Index>(is_by_rows ? c.columns : c.rows, block.x) * (is_by_rows ? c.rows : c.columns);
+  const bool is_serial = !is_by_rows && queue.shares_host_memory();
+  const bool shares_rows = !is_by_rows && !is_serial && work.a.values.rows >= 16 * c.rows;
+  const Dim3 block = shares_rows ? Dim3{16, 16}
+                                 : Dim3{is_serial                       ? 1U
+                                        : is_by_rows && c.columns <= 32 ? 32U
+                                                                        : 64U};
+  const Index blocks = divide_up<Index>(is_by_rows ? c.columns : c.rows, is_serial ? serial_rows : block.x) *
+                       (is_by_rows ? c.rows : c.columns);
   queue.launch(product_kernel(is_by_rows ? "gather_product_rows" : "gather_product_plain", type, work),
                blocks * batch, block, work);
 }

@@ -148,6 +148,19 @@ void Queue::copy(void* to, const void* from, size_t bytes) {
   check(cuMemcpyAsync(address_of(to), address_of(from), bytes, stream_));
 }
 
+void Queue::copy_runs(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t bytes,
+                      size_t runs) {
+  const CUDA_MEMCPY2D runs_copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                   .srcDevice = address_of(from),
+                                   .srcPitch = from_pitch,
+                                   .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                   .dstDevice = address_of(to),
+                                   .dstPitch = to_pitch,
+                                   .WidthInBytes = bytes,
+                                   .Height = runs};
+  check(cuMemcpy2DAsync(&runs_copy, stream_));
+}
+
 void Queue::clear(void* memory, size_t bytes) {
   check(cuMemsetD8Async(address_of(memory), 0, bytes, stream_));
 }

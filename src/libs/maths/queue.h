@@ -57,6 +57,7 @@ class Queue {
   void on_host(driver::HostWork work);
   // Between the device's memory and any other.
   void copy(void* to, const void* from, size_t bytes);
+  void copy_runs(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t bytes, size_t runs);
   void clear(void* memory, size_t bytes);
   void wait();
   // Copies to the host, and waits.

@@ -124,8 +124,9 @@ SHARED void take_share(const Reduction& work, State& state) {
   const Index begin = block_number() * work.share;
   const Index end = least(work.x.rows, begin + work.share);
 #pragma nounroll
-  for (Index i = begin + thread_x(); i < end; i += reduction_threads)
-    state.take(i, x(i, 0), State::reads_y ? y(i, 0) : T{});
+  for (Index first = begin; first < end; first += reduction_threads) {
+    if (const Index i = first + thread_x(); i < end) state.take(i, x(i, 0), State::reads_y ? y(i, 0) : T{});
+  }
 }
 
 template <typename T, template <typename> typename Kind>

@@ -115,5 +115,7 @@ struct Taking {
 
 // How many elements one thread merges or sums.
 constexpr int serial_share = 32;
+// How many rows of a product a block of one thread takes.
+constexpr int serial_rows = 256;
 
 }  // namespace anywarp::cusparse

@@ -2,35 +2,41 @@
 
 namespace anywarp::cusparse {
 
-// For a compressed by rows. Adjacent threads take adjacent rows, or if b lies in rows adjacent columns. In a
-// block of several rows of threads they share a row's entries, which suits long rows on a GPU.
+// For an a that is compressed by rows. Adjacent threads take adjacent rows, or if b lies in rows adjacent
+// columns. In a block of several rows of threads they share a row's entries, which suits long rows on a GPU.
+// A block of one thread takes many rows, which suits a processor.
 template <typename T, Form form>
 SHARED void gather_product(const SparseProduct& work) {
   BLOCK_MEMORY T sums[256];
   const bool shares_rows = threads_y() > 1;
   const int slices = shares_rows ? threads_x() : 1;
   const int slice = shares_rows ? thread_x() : 0;
+  const int steps = threads_x() == 1 ? serial_rows : 1;
   Place place;
-  const Index across =
-      place.tile(form == Form::Rows ? work.c.columns : work.c.rows, shares_rows ? threads_y() : threads_x()) +
-      (shares_rows ? thread_y() : thread_x());
+  const Index first = place.tile(form == Form::Rows ? work.c.columns : work.c.rows,
+                                 shares_rows ? threads_y() : threads_x() * steps) +
+                      (shares_rows ? thread_y() : thread_x());
   const Index other = place.next(form == Form::Rows ? work.c.rows : work.c.columns);
-  const Index i = form == Form::Rows ? other : across;
-  const Index j = form == Form::Rows ? across : other;
-  const bool is_wanted = i < work.c.rows && j < work.c.columns;
   const T alpha = value_of<T>(work.alpha);
+  const T beta = value_of<T>(work.beta);
   const View<T, form> b(work.b, place.rest);
+  const View<T, form> c(work.c, place.rest);
   const auto values = values_of<T>(work.a, place.rest);
-  T sum{};
-  if (is_wanted && !is_zero(alpha)) {
-    const Index end = start_of(work.a, i + 1, place.rest);
 #pragma nounroll
-    for (Index entry = start_of(work.a, i, place.rest) + slice; entry < end; entry += slices)
-      sum = add_product(sum, values(entry, 0), b(place_of(work.a, entry, place.rest), j));
+  for (int step = 0; step < steps; ++step) {
+    const Index i = form == Form::Rows ? other : first + step;
+    const Index j = form == Form::Rows ? first + step : other;
+    const bool is_wanted = i < work.c.rows && j < work.c.columns;
+    T sum{};
+    if (is_wanted && !is_zero(alpha)) {
+      const Index end = start_of(work.a, i + 1, place.rest);
+#pragma nounroll
+      for (Index entry = start_of(work.a, i, place.rest) + slice; entry < end; entry += slices)
+        sum = add_product(sum, values(entry, 0), b(place_of(work.a, entry, place.rest), j));
+    }
+    sum = join_in_block(sums + thread_y() * slices, 1, slice, slices, sum, [](T x, T y) { return x + y; });
+    if (is_wanted && slice == 0) c.update(i, j, scaled(alpha, sum), beta);
   }
-  sum = join_in_block(sums + thread_y() * slices, 1, slice, slices, sum, [](T x, T y) { return x + y; });
-  if (is_wanted && slice == 0)
-    View<T, form>(work.c, place.rest).update(i, j, scaled(alpha, sum), value_of<T>(work.beta));
 }
 
 SHARED void add_atomically(float& sum, float term) { __nvvm_atom_add_gen_f(&sum, term); }
