@@ -155,7 +155,7 @@ def factorisation(name: str, size: int) -> Contest:
         "syevd": (1, 0, size, copy, size, rest, info, 1),
     }
 
-    def ours() -> Any:
+    def ours() -> object:
         driver.cuMemcpyDtoD_v2(copy, a, c.c_size_t(a.host.nbytes))
         return solver["cusolverDnD" + name](solver_handle, *arguments[name], info)
 

@@ -1,6 +1,6 @@
 # conda: python=3.12 pip llama.cpp=8224=cpu*
 # pip: numpy scipy
-"""Times products and llama.cpp's CUDA build beside llama.cpp's own Vulkan back end, which this package has too.
+"""Times products and llama.cpp's CUDA build beside llama.cpp's own back ends, which this package holds.
 
 llama_speed.py gemm, or llama_speed.py CUDA_BUILD MODEL..., under `anywarp run`.
 """
@@ -39,10 +39,10 @@ def ggml(name: str, *arguments: object) -> c.c_void_p:
 
 
 def product(backend: c.c_void_p, dtype: str, m: int, n: int, k: int) -> Contest:
-    """Sums are single precision on both sides."""
+    """Sums are single precision on both sides. ggml rounds its operands to halves, so they start as such."""
     a, b, result = (
-        OnDevice(numbers(dtype, m, k)),
-        OnDevice(numbers(dtype, n, k)),
+        OnDevice(numbers("f2", m, k).astype(dtype)),
+        OnDevice(numbers("f2", n, k).astype(dtype)),
         OnDevice(np.zeros(m * n, "f4")),
     )
     code, one, zero = 2 * (dtype == "f2"), c.byref(c.c_float(1)), c.byref(c.c_float(0))

@@ -124,7 +124,8 @@ square(results[0])
     @unittest.skipUnless(os.environ.get("ANYWARP_DEVICE") == "cpu", "a fault can leave a real GPU unusable")
     def test_a_bad_pointer_is_a_sticky_error(self):
         script = """
-run("Sgemm", N, N, 200, 200, 200, 1, c.byref(c.c_int.from_address(4096)), 200, x := zeros(F32, 200, 200), 200, 0, x, 200)
+nowhere = c.byref(c.c_int.from_address(4096))
+run("Sgemm", N, N, 200, 200, 200, 1, nowhere, 200, x := zeros(F32, 200, 200), 200, 0, x, 200)
 print(driver.cuCtxSynchronize())
 """
         result = python(START + script)

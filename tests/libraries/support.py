@@ -177,9 +177,9 @@ POINTED |= {"int64_t": "i8", "long long int": "i8"}
 
 
 class Library:
-    """`library.Name(...)` calls the function, without its prefix and "_v2", and raises its status unless that is 0.
+    """`library.Name(...)` calls a function, named without its prefix and "_v2", and raises a status but 0.
 
-    A pointer may be a Device, an array of the host's, an address, or a number or list to be put in the host's memory.
+    A pointer may be a Device, an array of the host's, an address, or a number or a list for the host to hold.
     """
 
     def __init__(self, prefix, version):
@@ -207,6 +207,14 @@ class Library:
                 raise Status(status)
 
         return call
+
+    def sizes_of_buffers(self, handle):
+        """What each function that gives the size of a buffer says, for arguments that are all zero."""
+        for name, (_, parameters) in self.declarations.items():
+            if "_bufferSize" in name and "SpXcsrperm" not in name:
+                places = [np.zeros(2, "i8") if "*" in each else 0 for each in parameters.split(",")[1:]]
+                self[name.removeprefix(self.prefix)](handle, *places)
+                yield name, max(np.max(each) for each in places)
 
     def __getitem__(self, short):
         return getattr(self, short)
