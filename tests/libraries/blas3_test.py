@@ -95,6 +95,15 @@ class Products(LibraryTest):
             run("Sgemm", transa, transb, 380, 510, 50, 1, *stored(transa, a), *stored(transb, b), 0, c, c.ld)
             assert_close(c.get(), product(a, b))
 
+    def test_few_columns_along_an_aligned_depth(self):
+        for dtype, (m, n, k) in itertools.product((F32, F16), [(45, 1, 68), (70, 11, 132), (5, 3, 5000)]):
+            a, b, c = numbers(dtype, m, k, 2), numbers(dtype, k, n, 2), numbers(F32, m, n, 2)
+            da, db, dc = Padded(operated(T, a), 4), Padded(b, 8), Padded(c)
+            pa, pb, pc = ((each, CODES[each.host.dtype], each.ld, each.stride) for each in (da, db, dc))
+            alpha, beta = np.array([[2], [-1]], F32)
+            run("GemmStridedBatchedEx", T, N, m, n, k, alpha, *pa, *pb, beta, *pc, 2, COMPUTE_32F, -1)
+            assert_close(dc.get(), 2 * product(a, b) - c, slack=2)
+
     def test_nothing_is_read_for_a_zero_alpha(self):
         for size in 3, 40:
             c = numbers(F32, size, size)

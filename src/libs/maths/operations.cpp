@@ -94,6 +94,26 @@ void multiply_thinly(Queue& queue, const Product& work, Type type) {
                  depth < a.columns ? unbounded : 2048);
 }
 
+// Returns false, having done nothing, unless the product is one for kernels/dots.cu.
+bool multiply_in_dots(Queue& queue, const Product& work, Type type) {
+  const auto is_in_fours = [&](const Matrix& lines) {
+    return lines.type == work.a.type && !lines.is_indirect && lines.column_stride == 1 &&
+           reinterpret_cast<uintptr_t>(lines.data) % (4 * facts(lines.type).bytes) == 0 &&
+           (lines.offset | (work.batch > 1 ? lines.batch_stride : 0) |
+            (lines.rows > 1 ? lines.row_stride : 0) | lines.columns) %
+                   4 ==
+               0;
+  };
+  if (type != Type::F32 || facts(work.a.type).arithmetic != type || work.c.columns > 32 ||
+      work.a.columns < 64 || !is_in_fours(work.a) || !is_in_fours(transposed(work.b)))
+    return false;
+  const Index width = work.c.columns <= 2 ? 1 : 8;
+  const Index blocks = divide_up<Index>(work.c.rows, 32) * divide_up(work.c.columns, width) * work.batch;
+  launch_product(queue, work, type, {width == 1 ? "narrow_dots" : "wide_dots", work.a.type}, blocks, {128},
+                 1024);
+  return true;
+}
+
 void multiply_in_tiles(Queue& queue, const Product& work, Type type) {
   const auto tiles = [&](Index side) {
     return divide_up(work.c.rows, side) * divide_up(work.c.columns, side) * work.batch;
@@ -167,6 +187,7 @@ void multiply(Queue& queue, Product work) {
       return multiply_apart(queue, work, type, 1, [&](const Product& all) { multiply(queue, all); });
     }
   }
+  if (all_plain && multiply_in_dots(queue, work, type)) return;
   if (all_plain && is_thick && work.c.rows * work.c.columns > 256) {
     const bool has_kernel = work.a.type == work.b.type && (work.a.type == type || facts(type).bytes == 4) &&
                             facts(work.a.type).arithmetic == type;
