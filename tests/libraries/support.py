@@ -18,7 +18,7 @@ N, T, C = range(3)
 LOWER, UPPER = range(2)
 
 driver = c.CDLL("libcuda.so.1")
-IS_OURS = "ANYWARP_DEVICE" in os.environ
+IS_OURS = os.environ.get("ANYWARP_DEVICE", "native") != "native"
 ours_only = unittest.skipUnless(IS_OURS, "only this project promises it")
 random = np.random.default_rng(1)
 
