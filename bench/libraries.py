@@ -73,7 +73,7 @@ class OnDevice:
 
 
 # Our call, its result if the peer's must equal it, and the peer's call.
-Contest = tuple[Call, OnDevice | None, Callable[[], NDArray[Any]]]
+Contest = tuple[Call, OnDevice | None, Call]
 
 
 @dataclass
@@ -231,7 +231,7 @@ def measure(case: Case) -> float:
         time.sleep(0.15 * ("fft" not in case.name))  # OpenBLAS's idle threads spin for a while.
     ours, peer = map(statistics.median, zip(*times, strict=True))
     print(f"| {case.name} | {ours * 1e6:,.1f} | {peer * 1e6:,.1f} | {peer / ours:.2f} |", flush=True)
-    return peer / ours
+    return float(peer / ours)
 
 
 def report(chosen: Iterable[Case]) -> None:

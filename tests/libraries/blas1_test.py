@@ -6,26 +6,8 @@ import unittest
 import numpy as np
 from blas import INVALID, UNSUPPORTED, blas, device_scalars, factors, handle, run
 
-from support import (
-    CODES,
-    F16,
-    F32,
-    F64,
-    Device,
-    LibraryTest,
-    Padded,
-    Strided,
-    asked,
-    assert_close,
-    exact,
-    for_precisions,
-    made_by,
-    nans,
-    numbers,
-    ours_only,
-    real,
-    zeros,
-)
+from support import CODES, F16, F32, F64, Device, LibraryTest, Padded, Strided, asked, assert_close, exact
+from support import for_precisions, made_by, nans, numbers, ours_only, real, zeros
 
 # A length, two increments, and whether to call the 64-bit form.
 CASES = [(0, 1, 1, False), (1, 1, 1, True), (37, 2, -3, False), (1031, -1, 1, True), (20011, 1, 1, False)]

@@ -6,31 +6,9 @@ import unittest
 import numpy as np
 from blas import INVALID, factors, run
 
-from support import (
-    F16,
-    F32,
-    LOWER,
-    UPPER,
-    C,
-    Device,
-    LibraryTest,
-    N,
-    Padded,
-    Strided,
-    T,
-    assert_close,
-    dominant,
-    exact,
-    for_precisions,
-    from_bf16,
-    half,
-    nans,
-    numbers,
-    only,
-    operated,
-    to_bf16,
-    zeros,
-)
+from support import F16, F32, LOWER, UPPER, C, Device, LibraryTest, N, Padded, Strided, T, assert_close
+from support import dominant, exact, for_precisions, from_bf16, half, nans, numbers, only, operated, to_bf16
+from support import zeros
 
 # A size, two increments, and whether to call the 64-bit form.
 CASES = [(0, 1, 1, False), (1, 1, 1, False), (9, -2, 3, True), (131, 1, 1, False)]

@@ -1,43 +1,15 @@
 """cuBLAS's level 3 and its batches. Whatever a function should not read is NaN."""
 
+import ctypes
 import itertools
 import unittest
 
 import numpy as np
 from blas import INVALID, UNSUPPORTED, blas, device_scalars, factors, handle, run
 
-from support import (
-    BF16,
-    C32,
-    CODES,
-    F16,
-    F32,
-    F64,
-    LOWER,
-    UPPER,
-    C,
-    Device,
-    LibraryTest,
-    N,
-    Padded,
-    Strided,
-    T,
-    asked,
-    assert_close,
-    captured,
-    dominant,
-    exact,
-    for_precisions,
-    from_bf16,
-    half,
-    made_by,
-    nans,
-    numbers,
-    only,
-    operated,
-    to_bf16,
-    zeros,
-)
+from support import BF16, C32, CODES, F16, F32, F64, LOWER, UPPER, C, Device, LibraryTest, N, Padded, Strided
+from support import T, asked, assert_close, captured, cuda, cuda_made, dominant, exact, for_precisions
+from support import from_bf16, half, made_by, nans, numbers, only, operated, to_bf16, zeros
 
 LEFT, RIGHT = range(2)
 COMPUTE_16F, COMPUTE_32F, COMPUTE_64F, COMPUTE_32I = 64, 68, 70, 72
@@ -470,6 +442,30 @@ class Products(LibraryTest):
                 alpha.put(factor)
                 graph[0]()
                 assert_close(dc.get(), factor * product(a, a), slack=0.2)
+
+
+class Graphs(LibraryTest):
+    def test_a_product_in_a_conditional_node(self):
+        a, graph, context = numbers(F32, 20, 20), cuda_made("cuGraphCreate", 0), cuda_made("cuCtxGetCurrent")
+        da, dc, stream = Device(a), zeros(F32, 20, 20), cuda_made("cuStreamCreate", 1)
+        # A CUgraphNodeParams for an `if` with one body, whose condition starts true.
+        node = np.zeros(32, "u8")
+        node[:6] = (
+            13,
+            0,
+            cuda_made("cuGraphConditionalHandleCreate", graph, context, 1, 1),
+            1 << 32,
+            0,
+            context,
+        )
+        cuda_made("cuGraphAddNode_v2", graph, 0, 0, 0, node.ctypes.data)
+        cuda("cuStreamBeginCaptureToGraph", stream, ctypes.c_uint64.from_address(int(node[4])), 0, 0, 0, 0)
+        blas.SetStream(own := made_by(blas.Create), stream)
+        blas.Sscal(own, 400, 3, da, 1)
+        blas.Sgemm(own, N, N, 20, 20, 20, 1, da, 20, da, 20, 0, dc, 20)
+        cuda("cuStreamEndCapture", stream, nans("u8", 1).ctypes)
+        cuda("cuGraphLaunch", cuda_made("cuGraphInstantiateWithFlags", graph, 0), stream)
+        assert_close(dc.get(), 9 * product(a, a))
 
 
 class Factorisations(LibraryTest):

@@ -5,27 +5,8 @@ import unittest
 
 import numpy as np
 
-from support import (
-    CODES,
-    F16,
-    F32,
-    F64,
-    Device,
-    Library,
-    LibraryTest,
-    N,
-    Padded,
-    T,
-    asked,
-    assert_close,
-    exact,
-    made_by,
-    nans,
-    numbers,
-    operated,
-    ours_only,
-    zeros,
-)
+from support import CODES, F16, F32, F64, Device, Library, LibraryTest, N, Padded, T, asked, assert_close
+from support import exact, made_by, nans, numbers, operated, ours_only, zeros
 
 lt = Library("cublasLt", 13)
 handle = made_by(lt.Create)

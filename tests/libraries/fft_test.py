@@ -6,26 +6,8 @@ import unittest
 
 import numpy as np
 
-from support import (
-    C32,
-    C64,
-    F16,
-    F32,
-    F64,
-    Device,
-    Library,
-    LibraryTest,
-    asked,
-    assert_close,
-    captured,
-    cuda,
-    exact,
-    made_by,
-    nans,
-    numbers,
-    ours_only,
-    zeros,
-)
+from support import C32, C64, F16, F32, F64, Device, Library, LibraryTest, asked, assert_close, captured
+from support import cuda, exact, made_by, nans, numbers, ours_only, zeros
 
 fft = Library("cufft", 12)
 TYPES = {"C2C": 0x29, "R2C": 0x2A, "C2R": 0x2C, "Z2Z": 0x69, "D2Z": 0x6A, "Z2D": 0x6C}

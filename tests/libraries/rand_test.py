@@ -10,22 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from support import (
-    F32,
-    F64,
-    Device,
-    Library,
-    LibraryTest,
-    asked,
-    assert_close,
-    captured,
-    cuda,
-    cuda_made,
-    made_by,
-    nans,
-    ours_only,
-    zeros,
-)
+from support import F32, F64, Device, Library, LibraryTest, asked, assert_close, captured, cuda, cuda_made
+from support import made_by, nans, ours_only, zeros
 
 rand = Library("curand", 10)
 XORWOW, MRG, MTGP, MT, PHILOX, SOBOL, SCRAMBLED, SOBOL64, SCRAMBLED64 = EVERY = (

@@ -2,20 +2,8 @@
 
 import numpy as np
 
-from support import (
-    CODES,
-    C,
-    Device,
-    Library,
-    Padded,
-    assert_close,
-    dominant,
-    exact,
-    made_by,
-    nans,
-    operated,
-    zeros,
-)
+from support import CODES, C, Device, Library, Padded, assert_close, dominant, exact, made_by, nans, operated
+from support import zeros
 
 solver = Library("cusolver", 12)
 handle = made_by(solver.DnCreate)

@@ -4,53 +4,12 @@ import itertools
 import unittest
 
 import numpy as np
-from solver import (
-    BUFFERS,
-    INVALID,
-    WORK,
-    adjoint,
-    assert_orthonormal,
-    assert_product,
-    handle,
-    jacobi,
-    jacobi_svd,
-    named,
-    params,
-    plain,
-    positive,
-    run,
-    solver,
-    typed,
-    work,
-)
+from solver import BUFFERS, INVALID, WORK, adjoint, assert_orthonormal, assert_product, handle, jacobi
+from solver import jacobi_svd, named, params, plain, positive, run, solver, typed, work
 
-from support import (
-    CODES,
-    F32,
-    LOWER,
-    UPPER,
-    C,
-    Device,
-    LibraryTest,
-    N,
-    Padded,
-    T,
-    asked,
-    assert_close,
-    captured,
-    dominant,
-    exact,
-    for_precisions,
-    half,
-    made_by,
-    nans,
-    numbers,
-    only,
-    operated,
-    ours_only,
-    real,
-    zeros,
-)
+from support import CODES, F32, LOWER, UPPER, C, Device, LibraryTest, N, Padded, T, asked, assert_close
+from support import captured, dominant, exact, for_precisions, half, made_by, nans, numbers, only, operated
+from support import ours_only, real, zeros
 
 
 class Linear(LibraryTest):

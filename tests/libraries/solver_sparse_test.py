@@ -4,25 +4,9 @@ import itertools
 import unittest
 
 import numpy as np
-from solver import (
-    adjoint,
-    assert_product,
-    solver,
-    work,
-)
+from solver import adjoint, assert_product, solver, work
 
-from support import (
-    F64,
-    Device,
-    Library,
-    LibraryTest,
-    asked,
-    for_precisions,
-    made_by,
-    nans,
-    numbers,
-    random,
-)
+from support import F64, Device, Library, LibraryTest, asked, for_precisions, made_by, nans, numbers, random
 
 
 class SparseSystems(LibraryTest):

@@ -2,21 +2,8 @@
 
 import numpy as np
 
-from support import (
-    CODES,
-    Device,
-    Library,
-    N,
-    Padded,
-    T,
-    asked,
-    assert_close,
-    made_by,
-    nans,
-    operated,
-    random,
-    zeros,
-)
+from support import CODES, Device, Library, N, Padded, T, asked, assert_close, made_by, nans, operated
+from support import random, zeros
 
 sparse = Library("cusparse", 12)
 handle = made_by(sparse.Create)

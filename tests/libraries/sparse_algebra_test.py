@@ -4,48 +4,12 @@ import itertools
 import unittest
 
 import numpy as np
-from sparse import (
-    FORMATS,
-    ZERO_PIVOT,
-    Dense,
-    Sparse,
-    Vector,
-    factors,
-    general,
-    handle,
-    parts,
-    run,
-    sparse,
-    thinned,
-    work,
-)
+from sparse import FORMATS, ZERO_PIVOT, Dense, Sparse, Vector, factors, general, handle, parts, run, sparse
+from sparse import thinned, work
 
-from support import (
-    CODES,
-    F16,
-    F32,
-    LOWER,
-    UPPER,
-    C,
-    Device,
-    LibraryTest,
-    N,
-    Padded,
-    Status,
-    T,
-    asked,
-    assert_close,
-    captured,
-    dominant,
-    exact,
-    for_precisions,
-    half,
-    made_by,
-    nans,
-    numbers,
-    operated,
-    zeros,
-)
+from support import CODES, F16, F32, LOWER, UPPER, C, Device, LibraryTest, N, Padded, Status, T, asked
+from support import assert_close, captured, dominant, exact, for_precisions, half, made_by, nans, numbers
+from support import operated, zeros
 
 
 class Products(LibraryTest):

@@ -4,39 +4,11 @@ import itertools
 import unittest
 
 import numpy as np
-from sparse import (
-    FORMATS,
-    INVALID,
-    ZERO_PIVOT,
-    Dense,
-    Sparse,
-    Vector,
-    general,
-    handle,
-    parts,
-    run,
-    sparse,
-    thinned,
-    work,
-)
+from sparse import FORMATS, INVALID, ZERO_PIVOT, Dense, Sparse, Vector, general, handle, parts, run, sparse
+from sparse import thinned, work
 
-from support import (
-    CODES,
-    F16,
-    F32,
-    Device,
-    LibraryTest,
-    N,
-    Padded,
-    asked,
-    for_precisions,
-    made_by,
-    nans,
-    numbers,
-    ours_only,
-    random,
-    zeros,
-)
+from support import CODES, F16, F32, Device, LibraryTest, N, Padded, asked, for_precisions, made_by, nans
+from support import numbers, ours_only, random, zeros
 
 
 class Conversions(LibraryTest):

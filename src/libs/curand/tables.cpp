@@ -60,8 +60,8 @@ std::vector<double> quantile_coefficients() {
     const double angle = std::numbers::pi * (node + 0.5) / quantile_terms;
     const double p = std::exp(-std::exp(std::lerp(quantile_low, quantile_high, (1 + std::cos(angle)) / 2)));
     double distance = 0;
-    for (double step = 8; step > 0x1p-56; step /= 2)
-      distance += std::erfc(distance / std::numbers::sqrt2) / 2 > p ? step : -step;
+    for (int power = 3; power > -56; --power)
+      distance += std::ldexp(std::erfc(distance / std::numbers::sqrt2) / 2 > p ? 1 : -1, power);
     for (int term = 0; term < quantile_terms; ++term)
       coefficients[term] += distance * std::cos(term * angle) * 2 / quantile_terms;
   }
@@ -98,7 +98,8 @@ curandDiscreteDistribution_st* create_poisson(double lambda) {
     const Word slot = poor.back();
     poor.pop_back();
     aliases[slot] = rich.back();
-    if ((shares[rich.back()] -= 1 - shares[slot]) >= 1) continue;
+    shares[rich.back()] -= 1 - shares[slot];
+    if (shares[rich.back()] >= 1) continue;
     poor.push_back(rich.back());
     rich.pop_back();
   }

@@ -78,7 +78,7 @@ void order_for_band(const Given& matrix, int* order) {
     neighbours[columns[at]].push_back(static_cast<int>(rows[at]));
   }
   const auto by_degree = [&](std::vector<int> nodes) {
-    std::ranges::stable_sort(nodes, {}, [&](int node) { return neighbours[node].size(); });
+    std::ranges::sort(nodes, {}, [&](int node) { return std::pair(neighbours[node].size(), node); });
     return nodes;
   };
   std::vector<int> all(matrix.size);

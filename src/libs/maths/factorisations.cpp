@@ -32,7 +32,7 @@ int factor_in_order(int rows, int columns, T* a, Index leading) {
 
 }  // namespace
 
-const Matrix& for_lapack(const Matrix& matrix) {
+Matrix for_lapack(const Matrix& matrix) {
   if (std::max({matrix.rows, matrix.columns, matrix.column_stride}) > INT_MAX)
     unsupported("a factorisation with a side of 2^31 or more");
   return matrix;

@@ -22,7 +22,7 @@ class Staging {
   // A matrix by columns, which keeps its leading dimension. Null stays null.
   template <typename T>
   T* open(Use use, const T* data, Index rows, Index columns = 1, Index leading = 0) {
-    void* opened = start_opening(use, data, rows * sizeof(T), columns, std::max(rows, leading) * sizeof(T));
+    void* opened = start_opening(use, static_cast<const void*>(data), rows * sizeof(T), columns, std::max(rows, leading) * sizeof(T));
     wait();
     return static_cast<T*>(opened);
   }

@@ -48,12 +48,15 @@ struct Data {
   Data(std::nullptr_t) {}
   Data(const void* place, Type its_type) : pointer(const_cast<void*>(place)), type(its_type) {}
   Data(const void* place, cudaDataType its_type) : Data(place, to_type(its_type)) {}
-  Data(const void* const* list, cudaDataType its_type) : Data(list, to_type(its_type)) { is_list = true; }
+  Data(const void* const* list, cudaDataType its_type)
+      : Data(static_cast<const void*>(list), to_type(its_type)) {
+    is_list = true;
+  }
   template <typename T>
     requires(!std::is_pointer_v<T>)
   Data(T* place) : Data(place, type_of(place)) {}
   template <typename T>
-  Data(T* const* list) : Data(list, type_of(static_cast<T*>(nullptr))) {
+  Data(T* const* list) : Data(static_cast<const void*>(list), type_of(static_cast<T*>(nullptr))) {
     is_list = true;
   }
 

@@ -59,7 +59,7 @@ SHARED T exponential(T x) {
     return __builtin_bit_cast(T, (n + Format<T>::bias) << Format<T>::fraction);
   };
   const T result = series<Format<T>::is_single ? 8 : 14>(rest, [](int k) { return inverse_factorial(k); });
-  return x == x ? result * power(whole / 2) * power(whole - whole / 2) : x;
+  return __builtin_isnan(x) ? x : result * power(whole / 2) * power(whole - whole / 2);
 }
 
 // The point of the unit circle after that many turns, from 0 to 1.
