@@ -1,3 +1,6 @@
+// A fused product that may cancel costs an old Radeon 30 instructions, and saves other devices little here.
+#pragma clang fp contract(off)
+
 #include "libs/cufft/kernels/steps.h"
 #include "libs/maths/kernels/device.h"
 #include "libs/maths/kernels/elementary.h"

@@ -1,3 +1,6 @@
+// Each product is rounded, as on the host, so that both make the same numbers.
+#pragma clang fp contract(off)
+
 #include "libs/curand/kernels/distributions.h"
 #include "libs/maths/kernels/device.h"
 

@@ -95,7 +95,7 @@ class TileReader {
 template <typename T, Type type, int groups>
 SHARED void multiply_tiles(const Product& work) {
   constexpr int side = 64 * groups;
-  constexpr int depth = sizeof(T) * groups > 8 ? 8 : 16;
+  constexpr int depth = sizeof(T) * groups > 4 ? 8 : 16;
   constexpr int each = 4 * groups;
   using Reader = TileReader<T, type, side, depth>;
   alignas(16) BLOCK_MEMORY T a_tile[depth * Reader::pitch];
