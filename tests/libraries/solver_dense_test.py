@@ -4,6 +4,7 @@ import itertools
 import unittest
 
 import numpy as np
+from support import cuda_made
 from solver import BUFFERS, INVALID, WORK, adjoint, assert_orthonormal, assert_product, handle, jacobi
 from solver import jacobi_svd, named, params, plain, positive, run, solver, typed, work
 
@@ -105,6 +106,20 @@ class Linear(LibraryTest):
             run(p + lower + "gels", 9, 5, 2, *plain(da), *plain(db), *plain(x), *WORK, steps)
             assert_close(x.get()[:5], np.linalg.lstsq(exact(a[:, :5]), b)[0])
             self.assertGreaterEqual(steps, 0)
+
+
+class Large(LibraryTest):
+    def test_factorisations_on_all_threads_beside_products(self):
+        a, b = positive(F32, 500), numbers(F32, 500, 2)
+        other = made_by(solver.DnCreate)
+        solver.DnSetStream(other, cuda_made("cuStreamCreate", 1))
+        lu, factor, x, y, pivots, info = *map(Device, (a, a, b, b)), zeros("i4", 500), zeros("i4")
+        solver.DnSpotrf(other, LOWER, 500, factor, 500, *WORK, info)
+        solver.DnSpotrs(other, LOWER, 500, 2, factor, 500, y, 500, info)
+        run("Sgetrf", 500, 500, lu, 500, work, pivots)
+        run("Sgetrs", N, 500, 2, lu, 500, pivots, x, 500)
+        for solution in x, y:
+            assert_product(F32, b, a, solution.get())
 
 
 class Orthogonal(LibraryTest):

@@ -8,7 +8,7 @@ namespace anywarp::cusolver {
 void change_triangle(OnTriangle what, Solver handle, int fill_mode, const Matrix& a, int* info, Index batch) {
   Queue queue = queue_of(handle);
   const char half = half_letter(fill_mode);
-  on_host(queue, for_lapack(a).type, [=, count = batch_size(batch)]<typename T>(Staging& staging, T) {
+  on_lapack(queue, a, [=, count = batch_size(batch)]<typename T>(Staging& staging, T) {
     const std::vector<T*> all = staging.open<T>(Use::Change, a, count);
     for_each_with_info(staging, count, info, [&](Index at) {
       if (what == OnTriangle::Invert || what == OnTriangle::InvertUnit)
@@ -59,7 +59,7 @@ void laswp(Solver handle, Index n, Data a, Index lda, int first, int last, const
 void sytrf(Solver handle, int fill_mode, const Matrix& a, int* pivots, int* info) {
   Queue queue = queue_of(handle);
   if (pivots == nullptr && a.rows > 0) unsupported("a symmetric factorisation without pivots");
-  on_host(queue, for_lapack(a).type, [=, half = half_letter(fill_mode)]<typename T>(Staging& staging, T) {
+  on_lapack(queue, a, [=, half = half_letter(fill_mode)]<typename T>(Staging& staging, T) {
     T* const matrix = staging.open<T>(Use::Change, a)[0];
     int* const order = staging.open(Use::Write, pivots, a.rows);
     with_info(staging, info, LAPACK(sytrf)(by_column, half, a.rows, matrix, a.column_stride, order));
@@ -72,16 +72,16 @@ void use_symmetric_factors(Solver handle, int fill_mode, const Matrix& a, Data p
   if (pivots.pointer == nullptr && a.rows > 0) unsupported("a symmetric factorisation without pivots");
   const Matrix result = b != nullptr ? *b : a;
   require_type(result.type, a.type);
-  on_host(queue, for_lapack(a).type,
-          [=, half = half_letter(fill_mode), inverts = b == nullptr]<typename T>(Staging& staging, T) {
-            const std::vector<int> order = read_integers(staging, pivots, a.rows);
-            T* const changed = staging.open<T>(Use::Change, result)[0];
-            with_info(staging, info,
-                      inverts ? LAPACK(sytri)(by_column, half, a.rows, changed, a.column_stride, order.data())
-                              : LAPACK(sytrs)(by_column, half, a.rows, result.columns,
-                                              staging.open<T>(Use::Read, a)[0], a.column_stride, order.data(),
-                                              changed, result.column_stride));
-          });
+  on_lapack(
+      queue, a, [=, half = half_letter(fill_mode), inverts = b == nullptr]<typename T>(Staging& staging, T) {
+        const std::vector<int> order = read_integers(staging, pivots, a.rows);
+        T* const changed = staging.open<T>(Use::Change, result)[0];
+        with_info(
+            staging, info,
+            inverts ? LAPACK(sytri)(by_column, half, a.rows, changed, a.column_stride, order.data())
+                    : LAPACK(sytrs)(by_column, half, a.rows, result.columns, staging.open<T>(Use::Read, a)[0],
+                                    a.column_stride, order.data(), changed, result.column_stride));
+      });
 }
 
 void gesv(Solver handle, const Matrix& a, int* pivots, const Matrix& b, const Matrix& x, int* refinements,

@@ -10,7 +10,7 @@ namespace {
 template <typename Work>
 void change(Solver handle, const Matrix& a, int* info, const Work& work) {
   Queue queue = queue_of(handle);
-  on_host(queue, for_lapack(a).type, [=]<typename T>(Staging& staging, T) {
+  on_lapack(queue, a, [=]<typename T>(Staging& staging, T) {
     with_info(staging, info, work(staging, staging.open<T>(Use::Change, a)[0]));
   });
 }

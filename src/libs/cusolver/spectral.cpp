@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "libs/maths/factorisations.h"
 #include "libs/maths/lapack.h"
 
 namespace anywarp::cusolver {
@@ -38,7 +37,7 @@ struct Decomposition {
 
 void run_decompositions(Queue& queue, const Decomposition& work, int* info, Index batch) {
   require_type(work.values.type, facts(work.a.type).real);
-  on_host(queue, for_lapack(work.a).type, [=]<typename T>(Staging& staging, T) {
+  on_lapack(queue, work.a, [=]<typename T>(Staging& staging, T) {
     const auto& [job_u, job_vt, a, values, u, vt] = work;
     const std::vector<T*> as = staging.open<T>(Use::Change, a, batch);
     const auto ss = staging.open<RealOf<T>>(Use::Write, values, batch);
@@ -165,7 +164,7 @@ void eigen(Solver handle, int job, int fill_mode, const Matrix& a, Data values, 
   require_type(values.type, facts(a.type).real);
   require(!pencil || (pencil->form >= 1 && pencil->form <= 3), "the type of problem must be 1, 2 or 3");
   const auto bounds = selection ? checked_bounds(*selection, a.rows) : std::pair<double, double>();
-  on_host(queue, for_lapack(a).type, [=, count = batch_size(batch)]<typename T>(Staging& staging, T) {
+  on_lapack(queue, a, [=, count = batch_size(batch)]<typename T>(Staging& staging, T) {
     Matrix all = a;
     all.batch_stride = a.column_stride * a.rows;
     const std::vector<T*> as = staging.open<T>(Use::Change, all, count);
@@ -197,7 +196,7 @@ void geev(Solver handle, int job_left, int job_right, const Matrix& a, Data valu
   const Matrix lefts = given(job_left, left, ldl);
   const Matrix rights = given(job_right, right, ldr);
   require_type(is_complex(a.type) ? values.type : facts(values.type).real, a.type);
-  on_host(queue, for_lapack(a).type, [=]<typename T>(Staging& staging, T) {
+  on_lapack(queue, a, [=]<typename T>(Staging& staging, T) {
     T* const matrix = staging.open<T>(Use::Change, a)[0];
     T* const ls = staging.open<T>(Use::Write, lefts)[0];
     T* const rs = staging.open<T>(Use::Write, rights)[0];

@@ -22,7 +22,7 @@ target_link_libraries(anywarp-maths PUBLIC maths_headers fmt::fmt
 # Nothing of OpenBLAS is visible, so it cannot clash with a program's own copy.
 file(CONFIGURE OUTPUT maths.map CONTENT "{ global: _ZN7anywarp*; _ZNK7anywarp*; local: *; };\n")
 target_link_options(anywarp-maths PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/maths.map"
-                    LINKER:--wrap=openblas_num_threads_env LINKER:--gc-sections)
+                    LINKER:--wrap=openblas_num_threads_env,--wrap=openblas_thread_timeout LINKER:--gc-sections)
 
 function(ship_maths_library target)
   set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON

@@ -1,7 +1,5 @@
 #include "libs/maths/factorisations.h"
 
-#include <climits>
-
 #include "libs/maths/lapack.h"
 
 namespace anywarp::maths {
@@ -32,14 +30,8 @@ int factor_in_order(int rows, int columns, T* a, Index leading) {
 
 }  // namespace
 
-Matrix for_lapack(const Matrix& matrix) {
-  if (std::max({matrix.rows, matrix.columns, matrix.column_stride}) > INT_MAX)
-    unsupported("a factorisation with a side of 2^31 or more");
-  return matrix;
-}
-
 void factor_lu(Queue& queue, const Matrix& a, Data pivots, int* info, Index batch) {
-  on_host(queue, for_lapack(a).type, [=]<typename T>(Staging& staging, T) {
+  on_lapack(queue, a, [=]<typename T>(Staging& staging, T) {
     const std::vector<T*> all = staging.open<T>(Use::Change, a, batch);
     const Index count = std::min(a.rows, a.columns);
     std::vector<int> order(count * batch);
@@ -54,7 +46,7 @@ void factor_lu(Queue& queue, const Matrix& a, Data pivots, int* info, Index batc
 void solve_lu(Queue& queue, int operation, const Matrix& a, Data pivots, const Matrix& b, int* info,
               Index batch, bool inverts) {
   const char letter = "NTC"[at_most(operation, 2, "the operation")];
-  on_host(queue, for_lapack(b).type, [=]<typename T>(Staging& staging, T) {
+  on_lapack(queue, b.columns > a.columns ? b : a, [=]<typename T>(Staging& staging, T) {
     const Index size = a.rows;
     const std::vector<T*> factors = staging.open<T>(Use::Read, a, batch);
     const std::vector<T*> sides = staging.open<T>(inverts ? Use::Write : Use::Change, b, batch);
@@ -76,7 +68,7 @@ void solve_lu(Queue& queue, int operation, const Matrix& a, Data pivots, const M
 }
 
 void factor_qr(Queue& queue, const Matrix& a, const Matrix& tau, int* info, Index batch) {
-  on_host(queue, for_lapack(a).type, [=]<typename T>(Staging& staging, T) {
+  on_lapack(queue, a, [=]<typename T>(Staging& staging, T) {
     const std::vector<T*> all = staging.open<T>(Use::Change, a, batch);
     const std::vector<T*> factors = staging.open<T>(Use::Write, tau, batch);
     for_each_with_info(staging, batch, info, [&](Index at) {
@@ -86,7 +78,7 @@ void factor_qr(Queue& queue, const Matrix& a, const Matrix& tau, int* info, Inde
 }
 
 void least_squares(Queue& queue, const Matrix& a, const Matrix& b, int* info, Index batch) {
-  on_host(queue, for_lapack(a).type, [=]<typename T>(Staging& staging, T) {
+  on_lapack(queue, a, [=]<typename T>(Staging& staging, T) {
     const std::vector<T*> all = staging.open<T>(Use::Change, a, batch);
     const std::vector<T*> sides = staging.open<T>(Use::Change, b, batch);
     for_each_with_info(staging, batch, info, [&](Index at) {

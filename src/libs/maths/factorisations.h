@@ -7,9 +7,6 @@
 
 namespace anywarp::maths {
 
-// Throws unless its sizes fit LAPACK's 32-bit integers.
-Matrix for_lapack(const Matrix& matrix);
-
 // Without pivots, rows are not exchanged. Pivots are int or int64_t.
 void factor_lu(Queue& queue, const Matrix& a, Data pivots, int* info, Index batch = 1);
 // With `inverts`, b starts as the identity, and `info` tells of a zero on the diagonal.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <vector>
 
 #include "libs/maths/openblas.h"
@@ -11,6 +12,18 @@
 namespace anywarp::maths {
 
 inline constexpr int by_column = LAPACK_COL_MAJOR;
+
+// Queues work(staging, T{}) for the matrix's precision. A large matrix gets all processors.
+template <typename Work>
+void on_lapack(Queue& queue, const Matrix& matrix, const Work& work) {
+  if (std::max({matrix.rows, matrix.columns, matrix.column_stride}) > INT_MAX)
+    unsupported("a factorisation with a side of 2^31 or more");
+  const bool is_large = matrix.rows * matrix.columns >= 384 * 384;
+  on_host(queue, matrix.type, [=](Staging& staging, auto zero) {
+    if (is_large) staging.lend_threads();
+    work(staging, zero);
+  });
+}
 
 // Arguments have been checked, so a negative result means that memory has run out.
 inline int lapack_info(int result) {

@@ -8,6 +8,9 @@ extern "C" {
 // OpenBLAS asks this at start-up, in place of reading OPENBLAS_NUM_THREADS, and so makes no threads.
 int __wrap_openblas_num_threads_env() { return 1; }
 
+// Its idle threads spin for 2 to this power of cycles. Its own 26 would starve the kernels that follow.
+int __wrap_openblas_thread_timeout() { return 20; }
+
 // The one routine of Fortran's run-time library that LAPACK needs. Fortran pads with blanks.
 void _gfortran_concat_string(size_t size, char* result, size_t left_size, const char* left, size_t right_size,
                              const char* right) {

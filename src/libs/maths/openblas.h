@@ -1,7 +1,7 @@
 #pragma once
 
-// OpenBLAS's BLAS and LAPACK. Each call runs on the calling thread alone: the driver's pool shares work out,
-// so that no second set of threads contends with it.
+// OpenBLAS's BLAS and LAPACK. But for a large factorisation, each call runs on the calling thread alone: the
+// driver's pool shares work out, so that no second set of threads contends with it.
 
 #include <complex>
 #include <tuple>

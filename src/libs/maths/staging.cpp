@@ -1,11 +1,35 @@
 #include "libs/maths/staging.h"
 
+#include <mutex>
+
 #include "libs/maths/kernels/number.h"
+#include "libs/maths/openblas.h"
 
 namespace anywarp::maths {
+namespace {
+
+// OpenBLAS has one number of threads for the whole process. It gets `threads` when lending starts or ends.
+void count_lenders(int change, int threads) {
+  static constinit std::mutex mutex;
+  static constinit int lenders = 0;
+  const std::scoped_lock guard(mutex);
+  const bool was_lent = lenders > 0;
+  lenders += change;
+  if (was_lent != (lenders > 0)) openblas_set_num_threads(threads);
+}
+
+}  // namespace
 
 // A copy may be under way when an exception passes.
-Staging::~Staging() { wait(); }
+Staging::~Staging() {
+  wait();
+  if (has_lent_threads_) count_lenders(-1, 1);
+}
+
+void Staging::lend_threads() {
+  count_lenders(1, static_cast<int>(host_.threads()));
+  has_lent_threads_ = true;
+}
 
 void Staging::wait() const {
   if (!is_shared_) host_.finish();
@@ -13,7 +37,13 @@ void Staging::wait() const {
 
 void* Staging::start_opening(Use use, const void* data, size_t bytes, size_t runs, size_t pitch) {
   void* const original = const_cast<void*>(data);
-  if (is_shared_ || data == nullptr || bytes == 0 || runs == 0) return original;
+  if (data == nullptr || bytes == 0 || runs == 0) return original;
+  if (is_shared_) {
+    // A bad pointer must fault here, where that is caught, and not on a thread of OpenBLAS's.
+    for (const size_t end : {size_t{0}, (runs - 1) * pitch + bytes - 1})
+      (void)+static_cast<const volatile char*>(data)[end];
+    return original;
+  }
   const Copy& copy = copies_.emplace_back(std::make_unique<char[]>((runs - 1) * pitch + bytes),
                                           use == Use::Read ? nullptr : original, bytes, runs, pitch);
   if (use != Use::Write) host_.copy(copy.memory.get(), pitch, data, pitch, bytes, runs);
@@ -47,9 +77,10 @@ std::complex<double> Staging::value(const Scalar& scalar) {
 }
 
 void Staging::share(Index count, const std::function<void(Index)>& body) const {
-  host_.share(count, [&](uint64_t begin, uint64_t end) {
+  const auto run = [&](uint64_t begin, uint64_t end) {
     for (uint64_t index = begin; index < end; ++index) body(static_cast<Index>(index));
-  });
+  };
+  has_lent_threads_ ? run(0, count) : host_.share(count, run);
 }
 
 void Staging::close() {

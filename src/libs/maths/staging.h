@@ -22,7 +22,8 @@ class Staging {
   // A matrix by columns, which keeps its leading dimension. Null stays null.
   template <typename T>
   T* open(Use use, const T* data, Index rows, Index columns = 1, Index leading = 0) {
-    void* opened = start_opening(use, static_cast<const void*>(data), rows * sizeof(T), columns, std::max(rows, leading) * sizeof(T));
+    void* opened = start_opening(use, static_cast<const void*>(data), rows * sizeof(T), columns,
+                                 std::max(rows, leading) * sizeof(T));
     wait();
     return static_cast<T*>(opened);
   }
@@ -37,7 +38,9 @@ class Staging {
 
   std::complex<double> value(const Scalar& scalar);
 
-  // Calls body(index) for each of `count` items, on all threads.
+  // Lets OpenBLAS use threads of its own until this ends, since LAPACK cannot share its work on ours.
+  void lend_threads();
+  // Calls body(index) for each of `count` items. If threads have been lent, those are the only ones used.
   void share(Index count, const std::function<void(Index)>& body) const;
 
   // Stores what was opened for more than reading.
@@ -56,6 +59,7 @@ class Staging {
 
   driver::Host& host_;
   bool is_shared_;
+  bool has_lent_threads_ = false;
   std::vector<Copy> copies_;
 };
 
