@@ -199,6 +199,35 @@ class Products(LibraryTest):
                         epsilon=2**-11 if wanted == "bf16" else None,
                     )
 
+    def test_sums_of_bytes_are_exact(self):
+        a, c = np.full((24, 2100), -128, "i1"), zeros("i4", 24, 24)
+        a[:, ::3] = numbers("i1", 24, 700)
+        operand, one = (Device(a.T), CODES[a.dtype], 2100), np.ones((), "i4")
+        run(
+            "GemmEx",
+            T,
+            N,
+            24,
+            24,
+            2100,
+            one,
+            *operand,
+            *operand,
+            one,
+            c,
+            CODES[one.dtype],
+            24,
+            COMPUTE_32I,
+            -1,
+        )
+        np.testing.assert_array_equal(c.get(), product(a, a.T))
+
+    def test_a_large_triangle(self):
+        a, b, c = numbers(F32, 300, 300), numbers(F32, 300, 300), zeros(F32, 300, 300)
+        for side, fill_mode in itertools.product((LEFT, RIGHT), (LOWER, UPPER)):
+            run("Strmm", side, fill_mode, N, 0, 300, 300, 1, Device(a), 300, Device(b), 300, c, 300)
+            assert_close(c.get(), product(*[a * half(fill_mode, a), b][:: -1 if side else 1]))
+
     def test_older_mixed_forms(self):
         forms = {"SgemmEx": (F16, F32), "CgemmEx": (C32, C32), "Cgemm3mEx": (C32, C32), "Hgemm": (F16, F16)}
         for (name, (given, wanted)), wide in itertools.product(forms.items(), (False, True)):

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "libs/cublas/kernels/vectors.h"
+
 namespace anywarp::cublas {
 namespace {
 
@@ -158,12 +160,9 @@ void geam(Blas handle, int transa, int transb, Index m, Index n, Data alpha, Dat
 
 void dgmm(Blas handle, int side, Index m, Index n, Data a, Index lda, Data x, Index incx, Data c, Index ldc) {
   Queue queue = handled(handle).queue();
-  Matrix right = by_columns(a, m, n, lda);
-  Matrix left = vector(x, is_left(side) ? m : n, incx);
-  left.columns = left.rows;
-  left.column_stride = left.below = left.above = 0;
-  if (!is_left(side)) std::swap(left, right);
-  multiply(queue, {known(1), left, right, {}, by_columns(c, m, n, ldc)});
+  const Weighting work = {by_columns(a, m, n, lda), vector(x, is_left(side) ? m : n, incx),
+                          by_columns(c, m, n, ldc), is_left(side)};
+  queue.for_elements({"weigh", c.type}, m, n, 1, work);
 }
 
 }  // namespace anywarp::cublas

@@ -7,11 +7,6 @@
 namespace anywarp::cusparse {
 namespace {
 
-template <typename T>
-T conjugate(T value) {
-  return narrowed<T>(std::conj(std::complex<double>(value)));
-}
-
 // A square matrix by rows, in the host's memory, with indices from 0.
 template <typename T>
 struct Rows {

@@ -1,5 +1,7 @@
 #include "libs/cusparse/indexing.h"
 
+#include <bit>
+
 #include "support/bits.h"
 
 namespace anywarp::cusparse {
@@ -10,35 +12,83 @@ void step(Queue& queue, const char* stem, const Work& work) {
   queue.launch({stem, Type::I64}, divide_up<Index>(work.count, 128), {128}, work);
 }
 
+// For a kernel whose threads each walk a share of `size` entries: on a processor few, each in a block of its
+// own.
+Indexing with_shares(const Queue& queue, Indexing work) {
+  const bool is_serial = queue.shares_host_memory();
+  work.share = is_serial ? std::max<Index>(4096, divide_up(work.size, queue.wanted_blocks() / 2)) : 128;
+  work.count = divide_up(work.size, work.share);
+  return work;
+}
+
+void walk(Queue& queue, const char* stem, const Indexing& work) {
+  queue.shares_host_memory() ? queue.launch({stem, Type::I64}, work.count, {1}, work)
+                             : step(queue, stem, work);
+}
+
 // A matrix's entries in the order of their lines and places, or turned, of their places and lines.
 class Sorted {
  public:
   Sorted(Queue& queue, const Sparse& sparse, bool is_turned)
-      : count_(sparse.values.rows), memory_(queue, Type::I64, 4 * count_) {
-    if (static_cast<double>(sparse.lines) * static_cast<double>(sparse.length) > 0x1p62)
-      unsupported("a sort of this size");
+      : count_(sparse.values.rows),
+        // No base is given for a list of coordinates, so there is room for one past the last index.
+        low_bits_(std::bit_width<uint64_t>(is_turned ? sparse.lines : sparse.length)),
+        memory_(queue, Type::I64, 4 * count_) {
+    const int bits = low_bits_ + std::bit_width<uint64_t>(is_turned ? sparse.length : sparse.lines);
     Index* const start = memory_.as<Index>();
-    work = {count_, sparse,   {}, {}, start, start + count_, start + 2 * count_, start + 3 * count_,
-            count_, is_turned};
-    step(queue, "make_keys", work);
-    for (Index run = 1; run < count_; run *= 2) {
-      work.sparse.length = run;
-      work.count = divide_up(count_, std::min<Index>(2 * run, serial_share));
-      step(queue, "merge_runs", work);
-      std::swap(work.keys, work.other_keys);
-      std::swap(work.order, work.other_order);
-    }
+    work = with_shares(queue, {0,
+                               sparse,
+                               {},
+                               {},
+                               start,
+                               start + count_,
+                               start + 2 * count_,
+                               start + 3 * count_,
+                               count_,
+                               is_turned});
+    work.shift = low_bits_;
+    walk(queue, "make_keys", work);
+    // Turned keys are in the order of their lines already.
+    const int first_bit = is_turned ? low_bits_ : 0;
+    const int passes = divide_up(bits - first_bit, queue.shares_host_memory() ? 11 : 5);
+    for (int pass = 0; pass < passes && count_ > 0; ++pass)
+      sort_by(queue, first_bit, divide_up(bits - first_bit, passes), pass);
   }
 
-  // Stores the indices of each entry. A compressed matrix's starts are left alone.
-  void store(Queue& queue, const Sparse& into) const {
-    step(queue, "split_keys", Indexing{.count = count_, .sparse = into, .keys = work.keys});
+  // Stores the indices of each entry, and if `finds_starts` those of the lines.
+  void store(Queue& queue, const Sparse& into, bool finds_starts) const {
+    step(queue, "split_keys",
+         Indexing{.count = count_, .sparse = into, .keys = work.keys, .shift = low_bits_});
+    if (!finds_starts) return;
+    step(queue, "find_starts",
+         Indexing{.count = into.lines + 1,
+                  .from = wide(work.keys),
+                  .to = into.major,
+                  .size = count_,
+                  .shift = low_bits_});
   }
 
   Indexing work;
 
  private:
+  void sort_by(Queue& queue, int first_bit, int digit_bits, int pass) {
+    work.shift = first_bit + pass * digit_bits;
+    work.digits = Index{1} << digit_bits;
+    const Index tally_count = work.digits * work.count;
+    const Temporary tallies(queue, Type::I64, tally_count + 1);
+    work.tallies = tallies.as<Index>();
+    Indexing counting = work;
+    counting.other_keys = nullptr;
+    queue.clear(work.tallies, tally_count * sizeof(Index));
+    walk(queue, "sort_digits", counting);
+    scan(queue, wide(work.tallies), wide(work.tallies), tally_count);
+    walk(queue, "sort_digits", work);
+    std::swap(work.keys, work.other_keys);
+    std::swap(work.order, work.other_order);
+  }
+
   Index count_;
+  int low_bits_;
   Temporary memory_;
 };
 
@@ -112,27 +162,23 @@ void identity(Context handle, Index count, int* permutation) {
 void list_lines(Context handle, const int* starts, Index count, Index lines, int* result, int base) {
   Queue queue = handled(handle).queue();
   const Sparse sparse = make_sparse(Format::Csr, lines, 1, count, indices(starts, base), {}, {});
-  step(queue, "list_lines", Indexing{.count = count, .sparse = sparse, .to = indices(result, base)});
+  walk(queue, "list_lines",
+       with_shares(queue, {.sparse = sparse, .to = indices(result, base), .size = count}));
 }
 
 void find_starts(Context handle, const int* of_entries, Index count, Index lines, int* starts, int base) {
   Queue queue = handled(handle).queue();
   require(count >= 0 && lines >= 0 && starts != nullptr, "a size is negative, or the result null");
-  step(queue, "find_starts",
-       Indexing{.count = lines + 1,
-                .sparse = {.length = 1},
-                .from = indices(of_entries, base),
-                .to = indices(starts, base),
-                .size = count});
+  step(
+      queue, "find_starts",
+      Indexing{
+          .count = lines + 1, .from = indices(of_entries, base), .to = indices(starts, base), .size = count});
 }
 
 void sort_entries(Context handle, const Sparse& sparse, int* permutation) {
   Queue queue = handled(handle).queue();
-  // No base is given for a list of coordinates, so a place may be one past the last.
-  Sparse roomy = sparse;
-  ++roomy.length;
-  const Sorted sorted(queue, roomy, false);
-  sorted.store(queue, roomy);
+  const Sorted sorted(queue, sparse, false);
+  sorted.store(queue, sparse, false);
   if (permutation == nullptr) return;
   take(queue, sorted.work.other_keys, permutation, sorted.work.order, sparse.values.rows);
   queue.copy(permutation, sorted.work.other_keys, sparse.values.rows * sizeof(int));
@@ -148,9 +194,7 @@ void transpose(Context handle, Index m, Index n, Index count, const void* values
                                 indices(new_places, base), {});
   const bool has_values = at_most(action, 1, "the action") == 1;
   const Sorted sorted(queue, from, true);
-  sorted.store(queue, to);
-  step(queue, "find_starts",
-       Indexing{.count = n + 1, .sparse = to, .from = wide(sorted.work.keys), .to = to.major, .size = count});
+  sorted.store(queue, to, true);
   if (has_values) take(queue, new_values, {values, type}, sorted.work.order, count);
 }
 

@@ -88,8 +88,10 @@ void spmm(Context handle, int op_a, int op_b, const void* alpha, SparseIn a, Den
 
   const TemporaryMatrix sums(queue, type, work.c, batch);
   queue.clear(sums.matrix.data, work.c.rows * work.c.columns * batch * facts(type).bytes);
-  queue.for_elements(product_kernel("scatter_product", type, work), work.a.values.rows, work.c.columns, batch,
-                     SparseProduct{.a = work.a, .b = work.b, .c = sums.matrix});
+  const Dim3 block = {queue.shares_host_memory() ? 1U : 128U};
+  const Index shares = block.x == 1 ? 1 : divide_up<Index>(work.a.values.rows, block.x);
+  queue.launch(product_kernel("scatter_product", type, work), shares * work.c.columns * batch, block,
+               SparseProduct{.a = work.a, .b = work.b, .c = sums.matrix});
   combine(queue, {work.alpha, sums.matrix, work.beta, work.c, work.c, batch});
 }
 

@@ -104,6 +104,87 @@ void run_product(Staging& staging, const Product& work, bool is_vector) {
   });
 }
 
+// The stored part of a column, of a matrix whose row stride is one.
+template <typename T>
+std::pair<Span, T*> stored_column(const Matrix& matrix, Index column) {
+  const Index top = std::max<Index>(0, column - matrix.above);
+  const auto size =
+      static_cast<int>(std::max<Index>(0, std::min(matrix.rows, column + matrix.below + 1) - top));
+  return {{top, size},
+          start_of<T>(matrix, 0, top, column) + matrix.column_curve * (column * (column + 1) / 2)};
+}
+
+// BLAS wants the lowest address of a vector, whichever way it runs.
+template <typename T>
+T* lowest(const Matrix& vector, Span rows) {
+  return start_of<T>(vector, 0, rows.begin + (vector.row_stride < 0 ? rows.size - 1 : 0));
+}
+
+// A matrix with any structure times a vector, a stored column at a time. Each is also a row of the mirror
+// image, or of a transpose.
+template <typename T>
+void run_by_columns(Staging& staging, const Product& work) {
+  const T alpha = narrowed<T>(staging.value(work.alpha));
+  const T beta = narrowed<T>(staging.value(work.beta));
+  const T one = 1;
+  const auto x = [&](Index row) { return *start_of<T>(work.b, 0, row); };
+  const auto y = [&](Index row) -> T& { return *start_of<T>(work.c, 0, row); };
+  for (Index row = 0; beta != one && row < work.c.rows; ++row) y(row) = beta == T{} ? T{} : beta * y(row);
+  const bool is_turned = work.a.row_stride != 1 || work.a.row_curve != 0;
+  const Matrix a = is_turned ? transposed(work.a) : work.a;
+  const bool is_hermitian = a.mirror == Mirror::Hermitian;
+  for (Index j = 0; alpha != T{} && j < a.columns; ++j) {
+    auto [rows, column] = stored_column<T>(a, j);
+    if (a.mirror != Mirror::None || a.has_unit_diagonal) {  // The diagonal is at one end, and counts once.
+      const T diagonal = a.has_unit_diagonal ? one : conjugate(column[j - rows.begin], a.is_conjugated);
+      y(j) += alpha * (is_hermitian ? T(std::real(diagonal)) : diagonal) * x(j);
+      if (--rows.size; rows.begin == j) ++rows.begin, ++column;
+    }
+    if (rows.size == 0) continue;
+    if (!is_turned || a.mirror != Mirror::None) {
+      BLAS(gemv)(CblasColMajor,
+                 a.is_conjugated != (is_turned && is_hermitian) ? CblasConjNoTrans : CblasNoTrans, rows.size,
+                 1, factor(alpha), column, rows.size, start_of<T>(work.b, 0, j), 1, factor(one),
+                 lowest<T>(work.c, rows), work.c.row_stride);
+    }
+    if (is_turned || a.mirror != Mirror::None) {
+      BLAS(gemv)(CblasColMajor, a.is_conjugated != (!is_turned && is_hermitian) ? CblasConjTrans : CblasTrans,
+                 rows.size, 1, factor(alpha), column, rows.size, lowest<T>(work.b, rows), work.b.row_stride,
+                 factor(one), &y(j), 1);
+    }
+  }
+}
+
+// Adds a column times a row to a matrix with any structure.
+template <typename T>
+void run_rank_one(Staging& staging, const Product& work) {
+  const T alpha = narrowed<T>(staging.value(work.alpha));
+  for (Index j = 0; alpha != T{} && j < work.c.columns; ++j) {
+    const auto [rows, column] = stored_column<T>(work.c, j);
+    const T weight = alpha * conjugate(*start_of<T>(work.b, 0, 0, j), work.b.is_conjugated);
+    BLAS(axpy)(rows.size, factor(weight), lowest<T>(work.a, rows), work.a.row_stride, column, 1);
+    if (work.c.mirror == Mirror::Hermitian) column[j - rows.begin] = std::real(column[j - rows.begin]);
+  }
+}
+
+// For a product of which one matrix is not plain.
+bool multiply_by_columns(Queue& queue, const Product& work, Type type) {
+  const auto is_vector = [](const Matrix& each) {
+    return each.columns == 1 && is_plain(each) && !each.is_conjugated && each.row_stride != 0 &&
+           std::abs(each.row_stride) <= INT_MAX;
+  };
+  const auto has_runs = [](const Matrix& each) { return each.row_stride == 1 && each.row_curve == 0; };
+  const bool only_adds = work.beta.pointer == nullptr && work.beta.real == 1 && work.beta.imaginary == 0;
+  const bool is_update = is_vector(work.a) && is_plain(work.b) && has_runs(work.c) && only_adds;
+  const bool is_product =
+      is_vector(work.b) && is_vector(work.c) && (has_runs(work.a) || has_runs(transposed(work.a)));
+  if (work.batch != 1 || work.a.type != type || (!is_update && !is_product)) return false;
+  on_host(queue, type, [=]<typename T>(Staging& staging, T) {
+    is_update ? run_rank_one<T>(staging, work) : run_by_columns<T>(staging, work);
+  });
+  return true;
+}
+
 template <typename T>
 void run_substitution(Staging& staging, const Substitution& work, Index count) {
   const T alpha = narrowed<T>(staging.value(work.alpha));
@@ -136,7 +217,10 @@ bool suits_host_blas(const Matrix& matrix, Type type) { return matrix.type == ty
 
 bool multiply_on_host(Queue& queue, const Product& work) {
   const Type type = facts(work.c.type).arithmetic;
-  if (work.b.type != type || work.c.type != type || !suits_host_blas(work.a, type)) return false;
+  if (work.b.type != type || work.c.type != type) return false;
+  if (!is_plain(work.a) || !is_plain(work.b) || !is_plain(work.c))
+    return multiply_by_columns(queue, work, type);
+  if (!suits_host_blas(work.a, type)) return false;
   const bool is_vector = is_blas_vector(work.b) && is_blas_vector(work.c);
   const std::optional<Layout> c = layout_of(work.c);
   if (!is_vector && (!layout_of(work.b) || !c || c->is_transposed)) return false;

@@ -6,6 +6,8 @@
 #include <complex>
 #include <tuple>
 
+#include "libs/maths/types.h"
+
 #define lapack_complex_float std::complex<float>
 #define lapack_complex_double std::complex<double>
 #include <cblas.h>
@@ -23,6 +25,11 @@ constexpr bool is_real = std::is_floating_point_v<T>;
 template <typename T, typename... Functions>
 constexpr auto for_precision(Functions... functions) {
   return std::get<(is_real<T> ? 0 : 2) + (sizeof(RealOf<T>) == 8 ? 1 : 0)>(std::tuple(functions...));
+}
+
+template <typename T>
+T conjugate(T value, bool does = true) {
+  return does ? narrowed<T>(std::conj(std::complex<double>(value))) : value;
 }
 
 // BLAS takes real factors by value, and complex ones by address.

@@ -13,6 +13,7 @@ namespace {
 constexpr Index least_tiled = 5;
 
 bool lies_in_rows(const Matrix& matrix) {
+  if (matrix.row_curve != matrix.column_curve) return matrix.row_curve != 0;
   if (matrix.rows == 1 || matrix.columns == 1) return matrix.columns > 1;
   return std::abs(matrix.column_stride) < std::abs(matrix.row_stride);
 }
@@ -64,6 +65,39 @@ void multiply_into_triangle(Queue& queue, const Product& work, Type type) {
   piece(0, 0, half, half);
   work.c.above == 0 ? piece(half, 0, size - half, half) : piece(0, half, half, size - half);
   piece(half, half, size - half, size - half);
+}
+
+// Halving a triangular a leaves out a quarter that is all zeros.
+void multiply_by_halves(Queue& queue, const Product& work) {
+  const Index size = work.a.rows;
+  const auto piece = [&](Index top, Index left, Index rows, Index depth) {
+    multiply(queue, {work.alpha, block(work.a, top, left, rows, depth),
+                     block(work.b, left, 0, depth, work.b.columns), top == left ? work.beta : known(1),
+                     block(work.c, top, 0, rows, work.c.columns), work.batch});
+  };
+  const auto half = align_up<Index>(size / 2, 64);
+  piece(0, 0, half, half);
+  piece(half, half, size - half, size - half);
+  work.a.above == 0 ? piece(half, 0, size - half, half) : piece(0, half, half, size - half);
+}
+
+// A float holds any sum of 1,024 products of bytes exactly, and OpenBLAS is several times as fast as our
+// kernel.
+void multiply_bytes_as_floats(Queue& queue, const Product& work) {
+  const TemporaryMatrix floats(queue, Type::F32, work.c, work.batch);
+  const TemporaryMatrix integers(queue, Type::I32, work.c, work.batch);
+  for (Index first = 0; first < work.a.columns; first += 1024) {
+    const Index depth = std::min<Index>(1024, work.a.columns - first);
+    multiply(queue, {known(1),
+                     block(work.a, 0, first, work.a.rows, depth),
+                     block(work.b, first, 0, depth, work.b.columns),
+                     {},
+                     floats.matrix,
+                     work.batch});
+    assign(queue, integers.matrix, floats.matrix, work.batch);
+    combine(queue,
+            {work.alpha, integers.matrix, first == 0 ? work.beta : known(1), work.c, work.c, work.batch});
+  }
 }
 
 // Few blocks with a long depth would leave most of the device idle, so they share it.
@@ -173,15 +207,22 @@ void multiply(Queue& queue, Product work) {
   const bool is_thick = work.a.columns >= least_tiled && std::min(work.c.rows, work.c.columns) >= least_tiled;
 
   if (is_thick && is_whole(work.a) && is_whole(work.b) && is_whole(work.c)) {
+    const auto is_large_triangle = [](const Matrix& each) {
+      return !is_plain(each) && each.mirror == Mirror::None && each.rows > 256;
+    };
+    if (is_large_triangle(work.b)) turn();
+    if (is_large_triangle(work.a)) return multiply_by_halves(queue, work);
     if (!is_plain(work.a)) return multiply_with_copy(queue, work, &Product::a, work.a.type);
     if (!is_plain(work.b)) return multiply_with_copy(queue, work, &Product::b, work.b.type);
     if (!is_plain(work.c)) return multiply_into_triangle(queue, work, type);
   }
   const bool all_plain = is_plain(work.a) && is_plain(work.b) && is_plain(work.c);
-  if (all_plain && queue.shares_host_memory() && type != Type::I32 && fits_host_blas(work)) {
+  if (queue.shares_host_memory() && type == Type::I32 && is_thick)
+    return multiply_bytes_as_floats(queue, work);
+  if (queue.shares_host_memory() && type != Type::I32 && fits_host_blas(work)) {
     if (multiply_on_host(queue, work)) return;
     // Copies pay only where each element is used often.
-    if (is_thick) {
+    if (all_plain && is_thick) {
       if (!suits_host_blas(work.a, type)) return multiply_with_copy(queue, work, &Product::a, type);
       if (!suits_host_blas(work.b, type)) return multiply_with_copy(queue, work, &Product::b, type);
       return multiply_apart(queue, work, type, 1, [&](const Product& all) { multiply(queue, all); });

@@ -23,6 +23,15 @@ SHARED void rotate(const Rotation& work) {
   });
 }
 
+template <typename T>
+SHARED void weigh(const Weighting& work) {
+  const View<T, Form::Plain> x(work.x, 0);
+  for_elements(work.c.rows, work.c.columns, [&](Index i, Index j, Index) {
+    View<T, Form::Columns>(work.c, 0).set(
+        i, j, View<T, Form::Columns>(work.a, 0)(i, j) * (work.weights_rows ? x(i, 0) : x(j, 0)));
+  });
+}
+
 // A reduction's state starts as {}, takes elements, joins other states, and stores its result.
 
 template <typename T>
@@ -158,6 +167,7 @@ SHARED void reduce(const Reduction& work) {
 
 KERNELS(rotate_columns, Rotation, rotate, Form::Columns)
 KERNELS(rotate_plain, Rotation, rotate, Form::Plain)
+KERNELS(weigh, Weighting, weigh)
 KERNELS(dot, Reduction, reduce, Dot)
 KERNELS(sizes, Reduction, reduce, Sizes)
 KERNELS(norm, Reduction, reduce, Norm)

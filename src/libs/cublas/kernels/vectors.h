@@ -26,6 +26,14 @@ struct Reduction {
   bool is_contiguous;
 };
 
+// c = a, with each row or each column multiplied by its element of x. Both matrices lie in columns.
+struct Weighting {
+  maths::Matrix a;
+  maths::Matrix x;
+  maths::Matrix c;
+  bool weights_rows;
+};
+
 constexpr int partial_bytes = 32;
 constexpr int reduction_threads = 64;
 

@@ -45,6 +45,23 @@ SHARED Index line_of(const Sparse& sparse, Index entry, Index batch = 0) {
                    [&](Index line) { return start_of(sparse, line + 1, batch) <= entry; });
 }
 
+// Calls visit(entry, line, place) for up to `count` entries from `first` on.
+template <typename Visit>
+SHARED void for_entries(const Sparse& sparse, Index first, Index count, Index batch, const Visit& visit) {
+  const Index end = least(first + count, sparse.values.rows);
+  if (first >= end) return;
+#pragma nounroll
+  for (Index entry = first, line = line_of(sparse, first, batch); entry < end; ++line) {
+    if (!sparse.is_compressed) line = line_of(sparse, entry, batch);
+    const Index stop = sparse.is_compressed && line + 1 < sparse.lines
+                           ? least(end, start_of(sparse, line + 1, batch))
+                       : sparse.is_compressed ? end
+                                              : entry + 1;
+#pragma nounroll
+    for (; entry < stop; ++entry) visit(entry, line, place_of(sparse, entry, batch));
+  }
+}
+
 struct Position {
   Index row;
   Index column;

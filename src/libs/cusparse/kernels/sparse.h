@@ -102,6 +102,10 @@ struct Indexing {
   Index* other_order;
   Index size;
   bool is_turned;
+  Index share;  // Of one thread, where it takes several.
+  int shift;
+  Index digits;
+  Index* tallies;
 };
 
 // to[i] = from[order[i]], or zero where that is negative, for elements of `bytes` each.
@@ -113,7 +117,7 @@ struct Taking {
   int bytes;
 };
 
-// How many elements one thread merges or sums.
+// How many elements one thread of a scan sums.
 constexpr int serial_share = 32;
 // How many rows of a product a block of one thread takes.
 constexpr int serial_rows = 256;

@@ -14,46 +14,39 @@ namespace anywarp::cusparse {
 // Without a source, the identity.
 STEP(copy_indices, Indexing) { write(work.to, i, work.from.data != nullptr ? read(work.from, i) : i); }
 
-STEP(list_lines, Indexing) { write(work.to, i, line_of(work.sparse, i)); }
-
-// Where each line starts, among `size` sorted numbers of which each line has `sparse.length`.
-STEP(find_starts, Indexing) {
-  write(work.to, i, first_not(0, work.size, [&](Index entry) {
-          return read(work.from, entry) < i * work.sparse.length;
-        }));
+STEP(list_lines, Indexing) {
+  for_entries(work.sparse, i * work.share, work.share, 0,
+              [&](Index entry, Index line, Index) { write(work.to, entry, line); });
 }
 
-// Keys order entries by line and then place, or if `is_turned` by place and then line.
+// Where each line starts, among `size` sorted numbers that have theirs above `shift` bits.
+STEP(find_starts, Indexing) {
+  write(work.to, i,
+        first_not(0, work.size, [&](Index entry) { return read(work.from, entry) >> work.shift < i; }));
+}
+
+// A key is a line above `shift` bits of its place, or if `is_turned` the other way round.
 STEP(make_keys, Indexing) {
-  const Index line = line_of(work.sparse, i);
-  const Index place = place_of(work.sparse, i);
-  work.keys[i] = work.is_turned ? place * work.sparse.lines + line : line * work.sparse.length + place;
-  work.order[i] = i;
+  for_entries(work.sparse, i * work.share, work.share, 0, [&](Index entry, Index line, Index place) {
+    work.keys[entry] = work.is_turned ? place << work.shift | line : line << work.shift | place;
+    work.order[entry] = entry;
+  });
 }
 
 STEP(split_keys, Indexing) {
-  const Index line = work.keys[i] / work.sparse.length;
-  if (!work.sparse.is_compressed) write(work.sparse.major, i, line);
-  write(work.sparse.minor, i, work.keys[i] - line * work.sparse.length);
+  if (!work.sparse.is_compressed) write(work.sparse.major, i, work.keys[i] >> work.shift);
+  write(work.sparse.minor, i, work.keys[i] & ((Index{1} << work.shift) - 1));
 }
 
-// Merges pairs of sorted runs of `sparse.length` keys, stably, into the other arrays. There are `size` keys.
-STEP(merge_runs, Indexing) {
-  const Index run = work.sparse.length;
-  const Index first = i * least<Index>(2 * run, serial_share);
-  const Index start = first & -(2 * run);
-  const Index middle = least(start + run, work.size);
-  const Index end = least(start + 2 * run, work.size);
-  // The two cursors that have together passed as many keys as lie before the thread's share.
-  Index left = first_not(most(start, first - (end - middle)), least(first, middle), [&](Index tried) {
-    return work.keys[tried] <= work.keys[middle + first - tried - 1];
-  });
-  Index right = middle + first - left;
+// One pass of a stable sort of `size` keys by their digit at `shift`. A tally, one for each digit of each
+// thread's share, first counts its keys, and after a scan says where the next goes.
+STEP(sort_digits, Indexing) {
 #pragma nounroll
-  for (Index to = first; to < least(first + serial_share, end); ++to) {
-    const bool takes_left = left < middle && (right == end || work.keys[left] <= work.keys[right]);
-    const Index from = takes_left ? left++ : right++;
-    work.other_keys[to] = work.keys[from];
+  for (Index from = i * work.share; from < least((i + 1) * work.share, work.size); ++from) {
+    const Index key = work.keys[from];
+    const Index to = work.tallies[(key >> work.shift & (work.digits - 1)) * work.count + i]++;
+    if (work.other_keys == nullptr) continue;
+    work.other_keys[to] = key;
     work.other_order[to] = work.order[from];
   }
 }

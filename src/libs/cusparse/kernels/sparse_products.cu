@@ -49,13 +49,22 @@ SHARED void add_atomically(Complex<T>& sum, Complex<T> term) {
   add_atomically(sum.imaginary, term.imaginary);
 }
 
-// Adds a * b to c, which is dense and holds T, for any a.
+// Adds a * b to c, which is dense and holds T, for any a. A block of one thread takes all entries, and so
+// needs no atomics, which are what costs a processor most.
 template <typename T>
 SHARED void scatter_product(const SparseProduct& work) {
-  for_elements(work.a.values.rows, work.c.columns, [&](Index entry, Index j, Index batch) {
-    const auto [row, column] = position_of(work.a, entry, batch);
-    add_atomically(at<T>(work.c.data, (batch * work.c.columns + j) * work.c.rows + row),
-                   values_of<T>(work.a, batch)(entry, 0) * View<T, Form::Plain>(work.b, batch)(column, j));
+  const bool is_alone = threads_x() == 1;
+  const Index count = work.a.values.rows;
+  Place place;
+  const Index first = is_alone ? 0 : place.tile(count, threads_x()) + thread_x();
+  const Index j = place.next(work.c.columns);
+  const auto values = values_of<T>(work.a, place.rest);
+  const View<T, Form::Plain> b(work.b, place.rest);
+  T* const sums = &at<T>(work.c.data, (place.rest * work.c.columns + j) * work.c.rows);
+  for_entries(work.a, first, is_alone ? count : 1, place.rest, [&](Index entry, Index line, Index along) {
+    T& sum = sums[work.a.is_transposed ? along : line];
+    const T term = values(entry, 0) * b(work.a.is_transposed ? line : along, j);
+    is_alone ? void(sum = sum + term) : add_atomically(sum, term);
   });
 }
 
