@@ -21,6 +21,7 @@ Gang::Gang(const ir::Function& source, ir::Builder& builder, bool has_vector_acc
       thread_values_(source),
       has_vector_accesses_(has_vector_accesses),
       compares_scalars_(is_enabled("scalar-masks")),
+      takes_turns_(!has_vector_accesses && is_enabled("lane-turns") && has_many_accesses(source, width())),
       forms_(source.value_count()) {}
 
 ir::Type Gang::type(Value old) const {

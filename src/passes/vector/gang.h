@@ -14,6 +14,9 @@ struct Mask {
   ir::Value bits;   // An i64.
 };
 
+// Whether that many copies of its code would be too many accesses to compile quickly.
+bool has_many_accesses(const ir::Function& function, unsigned copies);
+
 // Emits one thread's straight-line code for a whole gang, and knows what has become of its values.
 // Parameters called `old` are values of the thread's function, and all others of the gang's.
 class Gang {
@@ -41,6 +44,15 @@ class Gang {
   void emit_access(const ir::Instruction& access, Mask mask);
   void emit_barrier_sum(const ir::Instruction& barrier, Mask mask);
   void emit_warp_operation(const ir::Instruction& operation, Mask mask);
+
+  // For a target without vectors, code with many accesses is not repeated for each lane. The lanes take turns
+  // in a loop over each stretch of it in which they have no need of one another.
+  struct Stretch {
+    std::span<const ir::Instruction> code;
+    bool is_in_turn = false;
+  };
+  Stretch find_stretch(std::span<const ir::Instruction> code) const;  // The one that the code starts with.
+  void emit_in_turn(std::span<const ir::Instruction> code, Mask mask);
 
  private:
   struct Forms {
@@ -87,6 +99,9 @@ class Gang {
   ir::Values update_each(const ir::Instruction& atomic, Mask mask);
   ir::Value update_once(const ir::Instruction& atomic, Mask mask);
 
+  // In gang_turns.cpp.
+  void copy_for_lane(std::span<const ir::Instruction> code, ir::Value index);
+
   // In gang_warps.cpp.
   ir::Value ballot(Mask votes);
   ir::Value shuffle(ir::Value old, ir::Value old_source);
@@ -99,6 +114,7 @@ class Gang {
   ThreadValues thread_values_;
   bool has_vector_accesses_;
   bool compares_scalars_;
+  bool takes_turns_;
   std::vector<Forms> forms_;
 };
 

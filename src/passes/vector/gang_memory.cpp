@@ -48,7 +48,7 @@ void Gang::emit_access(const ir::Instruction& access, Mask mask) {
 
 Values Gang::for_each_lane(Mask mask, Values carried, const LaneBody& body) {
   const std::vector<ir::Type> types = builder_.types(carried);
-  carried.push_back(mask.bits);
+  carried.push_back(has_vector_accesses_ ? mask.bits : builder_.resize(ir::i32, mask.bits));
   return builder_.loop(types, carried, [&](ir::Label label, Values parameters) {
     const Value bits = parameters.back();
     parameters.pop_back();

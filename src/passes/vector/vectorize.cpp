@@ -93,8 +93,16 @@ class Vectorizer {
   }
 
   void emit(const ir::Region& region) {
+    for (std::span<const Instruction> rest = region.instructions; !rest.empty();) {
+      const auto [code, is_in_turn] = gang_.find_stretch(rest);
+      is_in_turn ? gang_.emit_in_turn(code, get(running_)) : emit_together(code);
+      rest = rest.subspan(code.size());
+    }
+  }
+
+  void emit_together(std::span<const Instruction> code) {
     Mask mask = get(running_);
-    for (const Instruction& instruction : region.instructions) {
+    for (const Instruction& instruction : code) {
       if (ir::is_pure(instruction.op)) {
         gang_.emit_pure(instruction, mask);
       } else if (ir::is_memory_access(instruction.op)) {

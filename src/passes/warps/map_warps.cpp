@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "ir/builder.h"
+#include "passes/rolling/roll_repeats.h"
 #include "passes/run_pass.h"
 #include "passes/simplify.h"
 #include "passes/vector/form_gangs.h"
@@ -36,6 +37,7 @@ void pair_warps(ir::Function& function) {
 }
 
 void fold_warps(ir::Function& function, unsigned lanes) {
+  roll_if_slow(function, RoundValues::InRegisters, ir::warp_size / lanes);
   run_pass("form-gangs", function, [&](ir::Function& code) { form_gangs(code, ir::warp_size / lanes); });
   run_pass("interleave-local-memory", function, interleave_local_memory);
   // This takes the lane out of whatever depends only on the gang, so that more branches leave masks full.

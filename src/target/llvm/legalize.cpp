@@ -3,6 +3,7 @@
 #include "passes/atomics.h"
 #include "passes/barriers.h"
 #include "passes/expand_math.h"
+#include "passes/rolling/roll_repeats.h"
 #include "passes/run_pass.h"
 #include "passes/simplify.h"
 #include "passes/vector/form_gangs.h"
@@ -46,6 +47,7 @@ Needs legalize(ir::Function& function, const Vectors& vectors, unsigned lanes) {
   run_pass("expand-math", function, [](ir::Function& code) { passes::expand_math(code, {}); });
   if (passes::uses_warps(function)) lanes = ir::warp_size;
   if (lanes == 0) lanes = choose_lanes(function, vectors);
+  passes::roll_if_slow(function, passes::RoundValues::InArrays);
 
   run_pass("form-gangs", function, [&](ir::Function& code) { passes::form_gangs(code, lanes); });
   if (lanes > 1) {

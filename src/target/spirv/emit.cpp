@@ -221,7 +221,11 @@ void Emitter::emit_loop_region(const Instruction& loop, Construct& construct) {
                                            {initial, entry, initial, construct.restart});
     next_positions.push_back(module_.code_size() - 2);
   }
-  module_.statement(OpLoopMerge, {construct.merge, construct.restart, spv::LoopControlMask::MaskNone});
+  // Where an invocation does the work of several threads, the code is long enough already.
+  const bool is_folded = kernel_.subgroup_size != 0 && kernel_.subgroup_size < warp_size;
+  module_.statement(OpLoopMerge,
+                    {construct.merge, construct.restart,
+                     is_folded ? spv::LoopControlMask::DontUnroll : spv::LoopControlMask::MaskNone});
   module_.statement(OpBranch, {body});
   start_block(body);
   emit_region(loop.regions[0]);

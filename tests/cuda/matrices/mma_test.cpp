@@ -96,7 +96,8 @@ class ProductCheck {
   explicit ProductCheck(const Product& product)
       : product_(product), figures_(product.figures), groups_(groups_of(product)) {}
 
-  void run(const std::string& target, const std::string& prelude = "") {
+  // Each product but the last adds to C.
+  void run(const std::string& target, std::string prelude = "", int count = 1) {
     std::string opcode = "mma" + product_.first_modifiers + ".sync.aligned" +
                          shape_name(figures_.m, 8, figures_.k) + product_.orders;
     for (const Element* type : {&product_.d, &product_.a, &product_.b, &product_.c})
@@ -110,15 +111,21 @@ class ProductCheck {
       const Matrix a = fill_a(group, may_be_fine && group[0] < 32);
       const Matrix b =
           fill(operands_.b, product_.b, figures_.b, group, figures_.k, 8, may_be_fine && group[0] >= 32);
-      const Matrix c = fill(operands_.c, product_.c, product_.c_figure, group, figures_.m, 8, false);
-      expected.push_back(multiply(a, b, c, opcode));
+      Matrix c = fill(operands_.c, product_.c, product_.c_figure, group, figures_.m, 8, false);
+      for (int i = 0; i < count; ++i) c = multiply(a, b, c, opcode);
+      expected.push_back(c);
     }
-    const std::string text = opcode + " " + product_.d.registers("d", share(figures_.m * 8)) + ", " +
-                             product_.a.registers("a", share(figures_.m * stored_columns())) + ", " +
-                             product_.b.registers("b", share(figures_.k * 8)) + ", " +
-                             product_.c.registers("c", share(figures_.m * 8)) +
-                             (is_sparse() ? ", e0, " + std::to_string(figures_.selectors - 1) : "");
-    compare(run_ptx(prelude + text + ";", operands_, target), expected);
+    const auto sum = [&](const char* name) {
+      return " " + product_.d.registers(name, share(figures_.m * 8));
+    };
+    const std::string sources = ", " + product_.a.registers("a", share(figures_.m * stored_columns())) +
+                                ", " + product_.b.registers("b", share(figures_.k * 8)) + ", " +
+                                product_.c.registers("c", share(figures_.m * 8)) +
+                                (is_sparse() ? ", e0, " + std::to_string(figures_.selectors - 1) : "") +
+                                ";\n";
+    const std::string step = opcode + sum("c") + sources;
+    for (int i = 1; i < count; ++i) prelude += step;
+    compare(run_ptx(prelude + opcode + sum("d") + sources, operands_, target), expected);
   }
 
  private:
@@ -246,6 +253,9 @@ TEST(Mma, Integers) {
                   {bit_16_128, s32, b1, b1, ".and.popc"},
                   {bit_16_256, s32, b1, b1, ".xor.popc"}});
 }
+
+// Written out for each thread, this many would take lavapipe minutes to compile.
+TEST(Mma, AddsHundredsOfProducts) { ProductCheck({byte_16_32, s32, s8, s8}).run("sm_80", "", 300); }
 
 TEST(Mma, Sparse) {
   const std::string ordered = ".sp::ordered_metadata";
