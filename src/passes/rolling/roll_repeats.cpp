@@ -69,10 +69,12 @@ std::vector<size_t> match_lengths(const std::vector<size_t>& sequence) {
 // first. Any other run takes every instruction.
 class RegionRoller {
  public:
-  RegionRoller(ir::Function& function, ir::Region& region, Knowledge& known, size_t work_per_overhead)
+  RegionRoller(ir::Function& function, ir::Region& region, Knowledge& known, const Uniformity& uniformity,
+               size_t work_per_overhead)
       : function_(function),
         builder_(function, region),
         known_(known),
+        uniformity_(uniformity),
         work_per_overhead_(work_per_overhead),
         code_(std::exchange(region.instructions, {})) {
     std::map<Value, size_t> positions;
@@ -137,6 +139,9 @@ class RegionRoller {
     std::map<ir::Label, size_t> labels;
     const bool is_unique = ir::contains(instruction, [&](const Instruction& each) {
       Signature& signature = parts.emplace_back(signature_of(function_, each));
+      // A value that the whole block shares must stay provably so, since a barrier may depend on it.
+      for (const Value result : each.results)
+        signature.uniform_results.push_back(uniformity_.is_uniform(result));
       if (ir::is_construct(each.op)) labels.emplace(each.immediate, labels.size());
       if (ir::is_construct(each.op) || ir::is_jump(each.op)) {
         if (!labels.contains(each.immediate)) return true;
@@ -213,6 +218,7 @@ class RegionRoller {
   ir::Function& function_;
   ir::Builder builder_;
   Knowledge& known_;
+  const Uniformity& uniformity_;
   size_t work_per_overhead_;
   std::vector<Instruction> code_;
   std::vector<Facts> facts_;
@@ -220,33 +226,41 @@ class RegionRoller {
   std::map<std::pair<Op, size_t>, std::vector<Shape>> shapes_;  // By operation and number of parts.
 };
 
-// The outermost repeats go first, and a new loop's body may hold more.
-void roll_region(ir::Function& function, ir::Region& region, Knowledge& known, size_t work_per_overhead) {
+// What is loaded from local memory is taken to vary, so only what does may be put there.
+std::set<Value> find_storable(const ir::Function& function) {
+  const Uniformity uniformity(function, gang_lanes);
+  std::set<Value> storable;
+  const auto note = [&](Value value) {
+    if (function.type(value) == ir::f32 && !uniformity.is_uniform(value)) storable.insert(value);
+  };
+  ir::walk(function.body, [&](const Instruction& instruction) {
+    std::ranges::for_each(instruction.results, note);
+    for (const ir::Region& region : instruction.regions) std::ranges::for_each(region.parameters, note);
+  });
+  return storable;
+}
+
+// Rolls the outermost repeats. The new loops' bodies are left for another sweep, which can analyse them.
+void sweep(ir::Function& function, RoundValues kept, size_t work_per_overhead) {
+  Knowledge known;
+  if (kept == RoundValues::InArrays) known.storable = find_storable(function);
+  const Uniformity uniformity(function);
   const ir::Label first_new = function.label_count();
-  RegionRoller(function, region, known, work_per_overhead).run();
-  for (Instruction& instruction : region.instructions) {
-    for (ir::Region& nested : instruction.regions)
-      roll_region(function, nested, known,
-                  instruction.immediate >= first_new ? inner_work_per_overhead : work_per_overhead);
-  }
+  const auto visit = [&](const auto& self, ir::Region& region) -> void {
+    RegionRoller(function, region, known, uniformity, work_per_overhead).run();
+    for (Instruction& instruction : region.instructions) {
+      if (instruction.immediate >= first_new) continue;
+      for (ir::Region& nested : instruction.regions) self(self, nested);
+    }
+  };
+  visit(visit, function.body);
 }
 
 }  // namespace
 
 void roll_repeats(ir::Function& function, RoundValues kept) {
-  Knowledge known;
-  if (kept == RoundValues::InArrays) {
-    // What is loaded from local memory is taken to vary, and a barrier may depend on a value that does not.
-    const Uniformity uniformity(function, gang_lanes);
-    const auto note = [&](Value value) {
-      if (function.type(value) == ir::f32 && !uniformity.is_uniform(value)) known.storable.insert(value);
-    };
-    ir::walk(function.body, [&](const Instruction& instruction) {
-      std::ranges::for_each(instruction.results, note);
-      for (const ir::Region& region : instruction.regions) std::ranges::for_each(region.parameters, note);
-    });
-  }
-  roll_region(function, function.body, known, outer_work_per_overhead);
+  sweep(function, kept, outer_work_per_overhead);
+  sweep(function, kept, inner_work_per_overhead);
 }
 
 void roll_if_slow(ir::Function& function, RoundValues kept, unsigned copies) {

@@ -14,6 +14,7 @@ struct Signature {
   std::vector<ir::Type> operands;
   std::vector<ir::Type> results;
   std::vector<size_t> region_sizes;
+  std::vector<bool> uniform_results;
 
   bool operator==(const Signature&) const = default;
 };

@@ -43,7 +43,13 @@ bool has_many_accesses(const ir::Function& function, unsigned copies) {
 }
 
 Gang::Stretch Gang::find_stretch(std::span<const Instruction> code) const {
-  const auto end = takes_turns_ ? std::ranges::find_if_not(code, is_solitary) : code.end();
+  // What leaves a loop over some of the lanes is no longer provably uniform, and a barrier may depend on it.
+  const auto can_join = [&](const Instruction& instruction) {
+    const auto is_uniform = [&](Value result) { return uniformity_.is_uniform(result); };
+    return is_solitary(instruction) &&
+           (ir::is_pure(instruction.op) || std::ranges::none_of(instruction.results, is_uniform));
+  };
+  const auto end = takes_turns_ ? std::ranges::find_if_not(code, can_join) : code.end();
   const auto would_unroll = [&](const Instruction& instruction) {
     return ir::contains(instruction, [&](const Instruction& each) {
       return is_in_memory(each) && !uniformity_.is_uniform(each.operands[0]);
@@ -68,9 +74,7 @@ void Gang::emit_in_turn(std::span<const Instruction> code, Mask mask) {
   }
   const Values results = for_each_lane(mask, initial, [&](Value index, Values carried) {
     copy_for_lane(code, index);
-    for (size_t i = 0; i < olds.size(); ++i)
-      carried[i] = uniformity_.is_uniform(olds[i]) ? olds[i] : with_lane({carried[i]}, index, {olds[i]})[0];
-    return carried;
+    return with_lane(std::move(carried), index, olds);
   });
   for (size_t i = 0; i < olds.size(); ++i) define(olds[i], results[i], mask);
   for (const Instruction& instruction : code) {

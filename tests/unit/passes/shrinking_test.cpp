@@ -3,6 +3,7 @@
 #include <random>
 
 #include "ir/builder.h"
+#include "passes/barriers.h"
 #include "passes/rolling/roll_repeats.h"
 #include "passes/simplify.h"
 #include "passes/warps/map_warps.h"
@@ -131,6 +132,19 @@ TEST(RollRepeats, KeepsTheMeaningOfUnrolledCodeAndShrinksIt) {
     EXPECT_LT(4 * after, 3 * before);
     EXPECT_EQ(has_arrays, kept == RoundValues::InArrays);
   }
+}
+
+TEST(RollRepeats, LeavesABarrierUniform) {
+  std::string text = "kernel k block(32, 2, 1) shared(4096) { %t = thread_id.x; %own = shl %t, 2\n";
+  for (unsigned round = 0; round < 16; ++round) {
+    text += fmt::format("%a{0} = add {1}, {2}; %v{0}: i32 = load.shared %a{0}; store.shared %own, %v{0}\n",
+                        round, round == 0 ? "0" : "%own", 128 * round);
+  }
+  ir::Function function = parse(text + "%c = equal %v0, 0; if %c { barrier } }");
+  passes::roll_repeats(function, RoundValues::InRegisters);
+  require_valid(function);
+  EXPECT_THAT(ir::to_text(function), testing::HasSubstr("loop"));
+  EXPECT_TRUE(passes::has_uniform_barriers(function));
 }
 
 TEST(MapWarps, DoesNotRepeatTheAccessesOfALargeKernelForEachThread) {
