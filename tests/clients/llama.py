@@ -11,6 +11,7 @@ import subprocess
 import sys
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import gguf
 import numpy as np
@@ -108,7 +109,10 @@ class Llama(unittest.TestCase):
         self.agree("F16", "off")
 
     def test_f16_flash_attention(self) -> None:
-        self.agree("F16", "on")
+        # Here this version fuses a product whose result overwrites its operand, so its blocks race.
+        # A later one checks for that: https://github.com/ggml-org/llama.cpp/pull/21566
+        with mock.patch.dict(os.environ, GGML_CUDA_DISABLE_FUSION="1"):
+            self.agree("F16", "on")
 
     def test_q8(self) -> None:
         self.agree("Q8_0", "off")
