@@ -21,6 +21,10 @@ CUDA_BUILD = Path(sys.prefix) / "bin"
 CPU_BUILD = Path(f"{sys.prefix}_peer") / "bin"
 MODELS = Path(os.environ["XDG_CACHE_HOME"]) / "llama"
 TEXT = Path(__file__).parents[2] / "LICENSE"
+# Generation scores only 31 tokens. With quantised inputs, flash attention alone moves the CPU build's result by 3%.
+# For Q4_0 the builds also differ in formula: the weights' offset multiplies the sum of the inputs, which CUDA's
+# kernel takes before they are quantised, and the CPU's after.
+GENERATION_TOLERANCES = {"F16": 0.01, "Q8_0": 0.05, "Q4_0": 0.12}
 
 
 def download(name: str) -> bytes:
@@ -103,7 +107,8 @@ class Llama(unittest.TestCase):
                 expected = self.perplexity(CPU_BUILD, form, *options)
                 actual = self.perplexity(CUDA_BUILD, form, *options)
                 print(f"\n{form}, {label}: perplexity {actual}, against {expected}", file=sys.stderr)
-                self.assertAlmostEqual(actual / expected, 1, delta=0.01)
+                tolerance = GENERATION_TOLERANCES[form] if label == "generation" else 0.01
+                self.assertAlmostEqual(actual / expected, 1, delta=tolerance)
 
     def test_f16(self) -> None:
         self.agree("F16", "off")
