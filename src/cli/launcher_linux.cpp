@@ -72,13 +72,26 @@ void reserve_thread_local_storage() {
   os::set_environment("GLIBC_TUNABLES", joined(tunables, "glibc.rtld.optional_static_tls=6144"));
 }
 
+// llama.cpp fuses products whose result overwrites their operand. That works only where all of a grid's
+// blocks have read before any writes, as on a large GPU. It heeds the variable whatever its value, so an
+// empty one is taken away.
+void avoid_racing_fusions() {
+  constexpr const char* name = "GGML_CUDA_DISABLE_FUSION";
+  const char* value = std::getenv(name);
+  if (value == nullptr) return os::set_environment(name, "1");
+  if (*value == '\0') os::set_environment(name, std::nullopt);
+}
+
 }  // namespace
 
 std::string driver_path() { return installed(driver_library_name); }
 
 int launch(char* const* arguments, Libraries libraries) {
   const std::string audit = libraries == Libraries::Ours ? our_audit_library() : "";
-  if (!audit.empty()) reserve_thread_local_storage();
+  if (!audit.empty()) {
+    reserve_thread_local_storage();
+    avoid_racing_fusions();
+  }
   replace_our_item("LD_AUDIT", [](const auto& file) { return file.filename() == audit_library_name; }, audit);
   // For programs that look for the driver's file themselves, as Triton does, and for builds with -lcuda.
   const auto has_driver = [](const auto& folder) {

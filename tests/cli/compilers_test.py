@@ -115,6 +115,15 @@ class Programs(CompilerTest):
                 self.output(self.anywarp(*run, linker, "-arch=native", *options, "app.o"))
                 self.assertEqual(self.output(self.anywarp(*run, "./a.out")), SUM)
 
+    def test_llama_cpp_is_told_not_to_fuse(self) -> None:
+        name = "GGML_CUDA_DISABLE_FUSION"
+        for device, given, expected in (
+            (HOST_DEVICE, {}, "1\n"),
+            (HOST_DEVICE, {name: ""}, ""),
+            ("native", {}, ""),
+        ):
+            self.assertEqual(self.anywarp("run", "-d", device, "printenv", name, **given).stdout, expected)
+
     def test_the_driver_is_on_the_search_paths(self) -> None:
         ours = BUILD.resolve() / "lib/anywarp"
         for name in "LD_LIBRARY_PATH", "LIBRARY_PATH":

@@ -11,7 +11,6 @@ import subprocess
 import sys
 import unittest
 from pathlib import Path
-from unittest import mock
 
 import gguf
 import numpy as np
@@ -21,10 +20,6 @@ CUDA_BUILD = Path(sys.prefix) / "bin"
 CPU_BUILD = Path(f"{sys.prefix}_peer") / "bin"
 MODELS = Path(os.environ["XDG_CACHE_HOME"]) / "llama"
 TEXT = Path(__file__).parents[2] / "LICENSE"
-# Generation scores only 31 tokens. With quantised inputs, flash attention alone moves the CPU build's result by 3%.
-# For Q4_0 the builds also differ in formula: the weights' offset multiplies the sum of the inputs, which CUDA's
-# kernel takes before they are quantised, and the CPU's after.
-GENERATION_TOLERANCES = {"F16": 0.01, "Q8_0": 0.05, "Q4_0": 0.12}
 
 
 def download(name: str) -> bytes:
@@ -98,26 +93,19 @@ class Llama(unittest.TestCase):
 
     def agree(self, form: str, flash_attention: str) -> None:
         """A prompt and generation take different kernels: the second reads one token at a time."""
-        for label, sizes in (
-            ("prompt", "-c 128 -b 128 --chunks 2"),
-            ("generation", "-c 64 -b 64 -ub 1 --chunks 1"),
-        ):
+        for label, together in ("prompt", "128"), ("generation", "1"):
             with self.subTest(label):
-                options = ("-fa", flash_attention, *sizes.split())
+                options = ("-fa", flash_attention, "-c", "128", "-b", "128", "-ub", together, "--chunks", "2")
                 expected = self.perplexity(CPU_BUILD, form, *options)
                 actual = self.perplexity(CUDA_BUILD, form, *options)
                 print(f"\n{form}, {label}: perplexity {actual}, against {expected}", file=sys.stderr)
-                tolerance = GENERATION_TOLERANCES[form] if label == "generation" else 0.01
-                self.assertAlmostEqual(actual / expected, 1, delta=tolerance)
+                self.assertAlmostEqual(actual / expected, 1, delta=0.01)
 
     def test_f16(self) -> None:
         self.agree("F16", "off")
 
     def test_f16_flash_attention(self) -> None:
-        # Here this version fuses a product whose result overwrites its operand, so its blocks race.
-        # A later one checks for that: https://github.com/ggml-org/llama.cpp/pull/21566
-        with mock.patch.dict(os.environ, GGML_CUDA_DISABLE_FUSION="1"):
-            self.agree("F16", "on")
+        self.agree("F16", "on")
 
     def test_q8(self) -> None:
         self.agree("Q8_0", "off")
@@ -125,8 +113,9 @@ class Llama(unittest.TestCase):
     def test_q8_flash_attention(self) -> None:
         self.agree("Q8_0", "on")
 
+    # Not Q4_0, for which llama.cpp's CUDA and CPU kernels have different formulas; see docs/llama.md.
     def test_q4(self) -> None:
-        self.agree("Q4_0", "off")
+        self.agree("IQ4_NL", "off")
 
     def test_q4_flash_attention(self) -> None:
-        self.agree("Q4_0", "on")
+        self.agree("IQ4_NL", "on")
