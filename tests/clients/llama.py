@@ -11,11 +11,13 @@ import subprocess
 import sys
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import gguf
 import numpy as np
 from huggingface_hub import hf_hub_download
 
+DEVICE = os.environ["ANYWARP_DEVICE"]
 CUDA_BUILD = Path(sys.prefix) / "bin"
 CPU_BUILD = Path(f"{sys.prefix}_peer") / "bin"
 MODELS = Path(os.environ["XDG_CACHE_HOME"]) / "llama"
@@ -84,20 +86,38 @@ def model(form: str) -> Path:
     return path
 
 
-@unittest.skipIf(os.environ["ANYWARP_DEVICE"].startswith("interpreter"), "the interpreter is too slow")
+@unittest.skipIf(DEVICE.startswith("interpreter"), "the interpreter is too slow")
 class Llama(unittest.TestCase):
-    def perplexity(self, build: Path, form: str, *options: str) -> float:
-        log = run(build, "llama-perplexity", "-m", model(form), "-f", TEXT, "--no-warmup", *options).stderr
+    def perplexity(self, build: Path, form: str, options: str, device: str = DEVICE) -> float:
+        with mock.patch.dict(os.environ, ANYWARP_DEVICE=device):
+            log = run(
+                build,
+                "llama-perplexity",
+                "-m",
+                model(form),
+                "-f",
+                TEXT,
+                "--no-warmup",
+                "-t",
+                "1",
+                *options.split(),
+            ).stderr
         self.assertEqual("offloaded 31/31 layers" in log, build == CUDA_BUILD)
         return float(re.findall(r"Final estimate: PPL = ([\d.]+)", log)[0])
 
     def agree(self, form: str, flash_attention: str) -> None:
-        """A prompt and generation take different kernels: the second reads one token at a time."""
-        for label, together in ("prompt", "128"), ("generation", "1"):
+        """A prompt and generation take different kernels: the second reads one token at a time.
+
+        With quantised inputs, rounding alone moves the result of 126 tokens by over 1%, so 504 are scored. That
+        is too many for a software driver to generate, so other devices generate a few beside the CPU device.
+        """
+        long = f"-fa {flash_attention} -c 128 -b 128 --chunks 8"
+        short = f"-fa {flash_attention} -c 64 -b 64 --chunks 1 -ub 1"
+        generation = (f"{long} -ub 1", CPU_BUILD) if DEVICE == "cpu" else (short, CUDA_BUILD)
+        for label, (options, peer) in ("prompt", (long, CPU_BUILD)), ("generation", generation):
             with self.subTest(label):
-                options = ("-fa", flash_attention, "-c", "128", "-b", "128", "-ub", together, "--chunks", "2")
-                expected = self.perplexity(CPU_BUILD, form, *options)
-                actual = self.perplexity(CUDA_BUILD, form, *options)
+                expected = self.perplexity(peer, form, options, "cpu")
+                actual = self.perplexity(CUDA_BUILD, form, options)
                 print(f"\n{form}, {label}: perplexity {actual}, against {expected}", file=sys.stderr)
                 self.assertAlmostEqual(actual / expected, 1, delta=0.01)
 
