@@ -108,7 +108,7 @@ class Llama(unittest.TestCase):
     def agree(self, form: str, flash_attention: str) -> None:
         """A prompt and generation take different kernels: the second reads one token at a time.
 
-        With quantised inputs, rounding alone moves the result of 126 tokens by over 1%, so 504 are scored. That
+        With quantised inputs, rounding alone moves the result of 126 tokens by 1%, so 504 are scored. That
         is too many for a software driver to generate, so other devices generate a few beside the CPU device.
         """
         long = f"-fa {flash_attention} -c 128 -b 128 --chunks 8"
