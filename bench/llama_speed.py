@@ -7,6 +7,7 @@ llama_speed.py gemm, or llama_speed.py CUDA_BUILD MODEL..., under `anywarp run`.
 
 import ctypes as c
 import json
+import os
 import subprocess
 import sys
 from functools import partial
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from libraries import Case, Contest, OnDevice, blas, handle, numbers, report
+from libraries import Case, Contest, OnDevice, blas, check, driver, handle, numbers, report
 from numpy.typing import NDArray
 
 # Of C, and then the depth. Both operands lie along the depth, which is the one layout that ggml has.
@@ -36,6 +37,18 @@ def ggml(name: str, *arguments: object) -> c.c_void_p:
     function = c.CDLL(f"{sys.prefix}/lib/libggml-vulkan.so")["ggml_" + name]
     function.restype = c.c_void_p
     return c.c_void_p(function(*(c.c_int64(each) if isinstance(each, int) else each for each in arguments)))
+
+
+def check_devices() -> None:
+    """A machine may have several Vulkan drivers, and each side makes its own choice."""
+    ours, theirs = c.create_string_buffer(256), c.create_string_buffer(256)
+    check(driver.cuDeviceGetName(ours, len(ours), 0))
+    ggml("backend_vk_get_device_count")  # Makes its instance.
+    ggml("backend_vk_get_device_description", 0, theirs, len(theirs))
+    if ours.value != theirs.value:
+        raise SystemExit(
+            f"we have {ours.value!r} and the peer {theirs.value!r}. Set GGML_VK_VISIBLE_DEVICES."
+        )
 
 
 def product(backend: c.c_void_p, dtype: str, m: int, n: int, k: int) -> Contest:
@@ -82,6 +95,8 @@ def compare_models(cuda_build: Path, models: list[str]) -> None:
             )
 
 
+if __name__ == "__main__" and os.environ["GGML_VK_VISIBLE_DEVICES"]:
+    check_devices()
 if __name__ == "__main__" and sys.argv[1] == "gemm":
     vulkan = ggml("backend_vk_init", 0)
     report(
