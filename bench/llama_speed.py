@@ -95,14 +95,19 @@ def compare_models(cuda_build: Path, models: list[str]) -> None:
             )
 
 
-if __name__ == "__main__" and os.environ["GGML_VK_VISIBLE_DEVICES"]:
-    check_devices()
-if __name__ == "__main__" and sys.argv[1] == "gemm":
+def compare_products() -> None:
     vulkan = ggml("backend_vk_init", 0)
     report(
         Case(f"gemm {name} {m}x{n}x{k}", partial(product, vulkan, dtype, m, n, k))
         for name, dtype in (("f32", "f4"), ("f16", "f2"))
         for m, n, k in PRODUCTS
     )
-elif __name__ == "__main__":
-    compare_models(Path(sys.argv[1]), sys.argv[2:])
+
+
+if __name__ == "__main__":
+    if os.environ["GGML_VK_VISIBLE_DEVICES"]:
+        check_devices()
+    if sys.argv[1] == "gemm":
+        compare_products()
+    else:
+        compare_models(Path(sys.argv[1]), sys.argv[2:])
