@@ -35,7 +35,8 @@ void run_block(BlockState& block, std::vector<Subgroup>& subgroups) {
   const auto is_runnable = [](const Subgroup* subgroup) {
     return subgroup->state() == Subgroup::State::Runnable;
   };
-  while (!unfinished.empty()) {
+  const std::atomic<bool>* const has_failed = block.launch.has_failed;
+  while (!unfinished.empty() && (has_failed == nullptr || !*has_failed)) {
     std::ranges::shuffle(unfinished, block.random);
     for (Subgroup* subgroup : unfinished) {
       if (is_runnable(subgroup)) subgroup->take_turn();

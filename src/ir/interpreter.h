@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <span>
 
@@ -15,6 +16,8 @@ struct Interpretation {
   uint64_t seed = 0;    // Picks the order in which subgroups take turns, and what undefined values are.
   uint64_t loop_limit = UINT64_MAX;  // How often the subgroups of one block may restart a loop.
   bool needs_full_barriers = false;  // Whether even a thread that has exited may not miss one, as in Vulkan.
+  // Once set, blocks end where they are: they may be waiting for one that has failed on another thread.
+  const std::atomic<bool>* has_failed = nullptr;
 };
 
 // Runs blocks [begin, end) of the grid, counted with x fastest. Global addresses are host pointers.

@@ -29,18 +29,20 @@ LegalizedLaunch::LegalizedLaunch(const ir::Function& function, const spirv::Inte
                                push_constants_);
   launch_.arguments = std::as_bytes(std::span(push_constants_));
   launch_.needs_full_barriers = true;
+  launch_.has_failed = &written_->has_failed;
   // A narrow value may be reached through the whole word that holds it.
   const uint32_t needed = align_up(function.shared_bytes + launch.dynamic_shared_bytes, 8U);
   launch_.dynamic_shared_bytes = spill_pitch != 0 ? 0 : needed - function.shared_bytes;
 }
 
-void LegalizedLaunch::run(uint64_t begin, uint64_t end) const {
-  if (const auto address = os::catch_fault([&] { ir::interpret(function_, launch_, begin, end); })) {
-    std::atomic_ref(written_->status.fault) = spirv::Fault::IllegalAddress;
+void LegalizedLaunch::run(uint64_t begin, uint64_t end) const try {
+  if (const auto address = os::catch_fault([&] { ir::interpret(function_, launch_, begin, end); }))
     fail_at_address(function_.name, *address);
-  }
   const spirv::Fault fault = std::atomic_ref(written_->status.fault);
   if (fault != spirv::Fault::None) spirv::check_fault(fault, "kernel " + demangle(function_.name));
+} catch (...) {
+  written_->has_failed = true;
+  throw;
 }
 
 }  // namespace anywarp::device

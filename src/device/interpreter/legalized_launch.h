@@ -25,6 +25,7 @@ class LegalizedLaunch {
   struct Written {
     spirv::Status status;
     spirv::Counters counters;
+    std::atomic<bool> has_failed;
   };
 
   const ir::Function& function_;

@@ -92,9 +92,13 @@ TEST_F(FaultingKernels, GiveAnErrorForEachKindOfBadPointer) {
   });
 }
 
+// Whether another block has started by then is a race, so each way to fail gets several turns.
 TEST_F(FaultingKernels, EndTheBlocksThatWaitForThem) {
-  expect_sticky(CUDA_ERROR_LAUNCH_FAILED, [] { launch("desert", 200, zeros(1), CUdeviceptr{0}); });
-  expect_sticky(CUDA_ERROR_ILLEGAL_ADDRESS, [] { launch("desert", 200, zeros(1), CUdeviceptr{16}); });
+  for (int turn = 0; turn < 16; ++turn) {
+    expect_sticky(CUDA_ERROR_LAUNCH_FAILED, [] { launch("desert", 200, zeros(1), CUdeviceptr{0}); });
+    for (const CUdeviceptr target : {0x10ULL, 0xdeadbeef00ULL})
+      expect_sticky(CUDA_ERROR_ILLEGAL_ADDRESS, [&] { launch("desert", 200, zeros(1), target); });
+  }
 }
 
 // No check sees this coming, so a Vulkan device is lost to it.
