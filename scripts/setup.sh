@@ -63,7 +63,7 @@ conda_install() {
   rm -rf "$prefix"
   if command -v micromamba >/dev/null; then
     micromamba create --quiet --yes --prefix "$prefix" --platform "$platform" \
-      --override-channels --channel conda-forge "$@" >&2
+      --override-channels --channel conda-forge "$@" >&2 || die "micromamba cannot install $*"
   else
     pip_install 'py-rattler>=0.28,<0.31'
     "$python" "$root/scripts/conda_install.py" "$prefix" "$platform" "$@"
@@ -166,7 +166,7 @@ set_up() {
   conda_install lavapipe linux-64 mesa-lavapipe=26.2 spirv-tools
   conda_install maths linux-64 --no-deps 'openblas=0.3.34=pthreads*' 'libopenblas=0.3.34=pthreads*' \
     libcublas-dev=13.1.0.3 libcufft-dev=12.0.0.61 libcurand-dev=10.4.0.35 libcusparse-dev=12.6.3.3 \
-    libcusolver-dev=12.0.4.66 'scipy=1.16.*=py312*'
+    libcusolver-dev=12.0.4.66 libcudnn-dev=9.17.0.29 'scipy=1.16.*=py312*'
   pip_install 'numpy>=2,<3'
   choose_nvcc
   configure default "$build" "-DLLVM_DIR=/usr/lib/llvm-$llvm/lib/cmake/llvm" "-DANYWARP_MATHS_ROOT=$deps/maths"

@@ -7,6 +7,7 @@
 #include "cli/run.h"
 #include "support/error.h"
 #include "support/os/environment.h"
+#include "support/path.h"
 #include "support/settings.h"
 
 namespace anywarp::cli {
@@ -34,6 +35,7 @@ struct Options {
   std::string form = "ir";
   std::optional<Dim3> block;
   bool lists_kernels = false;
+  bool profiles = false;
 };
 
 // An unset shell variable would otherwise pass for an option that was left out.
@@ -59,6 +61,7 @@ Dim3 parse_block(const std::string& text) {
 CLI::App* add_run(CLI::App& app, Options& options) {
   CLI::App* command = app.add_subcommand("run", "Run a CUDA program");
   add_text(*command, "-d,--device", options.device, "DEVICE", device_help);
+  command->add_flag("--profile", options.profiles, "Print where the time went, and write a timeline in this folder");
   // For the help alone: the parser never sees the program's arguments.
   command->add_option("PROGRAM", "The program, then its arguments");
   command->footer("Example: anywarp run --device cpu -- ./app input.dat");
@@ -152,6 +155,7 @@ int run_command(int count, char** arguments, bool is_run) {
   }
 
   if (is_run && !options.device.empty()) os::set_environment("ANYWARP_DEVICE", options.device);
+  if (options.profiles) os::set_environment("ANYWARP_PROFILE", from_path(std::filesystem::current_path()));
   refuse_bad_settings();
   if (is_run) return run(arguments + program);
   if (!devices->parsed()) return compile(options) ? 0 : failed;

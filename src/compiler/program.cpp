@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compiler/cache.h"
+#include "compiler/compiling.h"
 #include "compiler/layout_bytes.h"
 #include "compiler/pipeline.h"
 #include "lower/lower.h"
@@ -14,6 +15,7 @@
 #include "ptx/linked_module.h"
 #include "support/bits.h"
 #include "support/log.h"
+
 
 namespace anywarp::compiler {
 namespace {
@@ -118,6 +120,7 @@ uint64_t Program::most_parameter_bytes() const {
 
 lower::KernelLayout Program::layout(std::string_view kernel) const {
   return layout_from_bytes(user_cache().find_or_make({"layout", state_->ptx_digest, kernel}, [&] {
+    const Compiling compiling(kernel);
     lower::LoweredKernel lowered = state_->lower(kernel);
     state_->spare_graph.keep(std::string(kernel), std::move(lowered.graph));
     return layout_to_bytes(std::move(lowered.layout));
@@ -148,6 +151,7 @@ uint32_t Program::block_state_bytes(std::string_view kernel, const Variant& plai
                                     bool is_cooperative) const {
   const char* const kind = is_cooperative ? "cooperative state" : "state";
   return std::stoul(user_cache().find_or_make({kind, state_->ptx_digest, kernel, to_key(plain)}, [&] {
+    const Compiling compiling(kernel);
     ir::Function function = prepare(kernel, plain);
     const bool resumes =
         function.waits_for_blocks && (is_cooperative || !looks_back(graph(kernel), plain.block));
@@ -163,6 +167,7 @@ std::string Program::cached(std::string_view kernel, const Variant& variant, std
                             const std::function<std::string()>& make) const {
   return user_cache().find_or_make({"code", state_->ptx_digest, kernel, to_key(variant), target}, [&] {
     log(LogLevel::Info, "compiling {}, which is not in the cache", kernel);
+    const Compiling compiling(kernel);
     return make();
   });
 }

@@ -12,6 +12,7 @@
 #include "driver/result.h"
 #include "support/error.h"
 #include "support/os/process.h"
+#include "support/profile.h"
 #include "support/settings.h"
 
 namespace anywarp::driver {
@@ -77,6 +78,7 @@ void wait_for_streams() {
 void prepare_for_exit() {
   exiting = true;
   wait_for_streams();
+  if (!forked) report_profile();
 }
 
 // A Vulkan driver or layer may register exit handlers long after ours, which then tear down what running work

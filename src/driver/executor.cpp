@@ -11,6 +11,7 @@
 #include "driver/result.h"
 #include "lower/print.h"
 #include "support/bits.h"
+#include "support/profile.h"
 
 namespace anywarp::driver {
 namespace {
@@ -29,6 +30,23 @@ std::span<std::byte> host_bytes(const Allocation& pinned) {
   return {reinterpret_cast<std::byte*>(pinned.address), pinned.bytes};
 }
 
+struct Label {
+  const char* kind = nullptr;
+  std::string_view name;
+};
+
+Label profiled_as(const Operation& operation) {
+  if (const auto* launch = std::get_if<operation::Launch>(&operation)) return {"kernel", launch->function->name()};
+  if (std::holds_alternative<operation::Fill>(operation)) return {"copy", "fill"};
+  if (const auto* call = std::get_if<operation::HostFunction>(&operation); call != nullptr && call->library_work)
+    return {"library", call->library_function};
+  const auto* copy = std::get_if<operation::Copy>(&operation);
+  if (copy == nullptr) return {};
+  const auto is_on_device = [](const auto& side) { return side && side->use != MemoryUse::Pinned; };
+  constexpr const char* directions[2][2] = {{"host to host", "host to device"}, {"device to host", "device to device"}};
+  return {"copy", directions[is_on_device(copy->source)][is_on_device(copy->destination)]};
+}
+
 }  // namespace
 
 void refuse_inside_host_function() {
@@ -44,7 +62,13 @@ void Executor::start(Operation& operation) noexcept {
       (is_device_work(operation) || std::holds_alternative<operation::HostFunction>(operation));
   if (is_skipped) return;
   try {
-    std::visit([this](auto& each) { run(each); }, operation);
+    const auto run_it = [&] { std::visit([this](auto& each) { run(each); }, operation); };
+    const auto [kind, name] = is_profiling() ? profiled_as(operation) : Label{};
+    if (kind == nullptr) return run_it();
+    // Each piece of work is waited for, so that the time is its own.
+    const ProfiledSpan span(kind, name);
+    run_it();
+    if (queue_) queue_->finish();
   } catch (...) {
     const CUresult result = report_exception(activity);
     // Earlier work may still be using memory that is about to be let go. If it failed, that was just

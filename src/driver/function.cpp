@@ -11,6 +11,7 @@
 #include "support/bits.h"
 #include "support/demangle.h"
 #include "support/error.h"
+#include "support/profile.h"
 #include "support/settings.h"
 
 namespace anywarp::driver {
@@ -301,6 +302,7 @@ const Function::Compiled& Function::compiled_for(Purpose purpose, Interval& comp
   auto found = compiled_.find(purpose);
   if (found == compiled_.end()) {
     compiling.begin();
+    const ProfiledSpan span("load", name_);
     const compiler::Program& program = module_->library().program();
     compiler::Variant variant = {.block = purpose.block, .stack_bytes = purpose.stack_bytes};
     const uint32_t bytes =

@@ -51,14 +51,14 @@ class StreamHost final : public Host {
 
 }  // namespace
 
-void submit_host_work(Stream& stream, HostWork work) {
+void submit_host_work(Stream& stream, const char* function, HostWork work) {
   const auto run = [work = std::move(work)](Executor& executor) {
     executor.finish();  // A conditional node's body does not wait between its operations.
     StreamHost host(executor);
     guarded([&] { work(host); });
   };
   stream.submit(
-      operation::HostFunction{.library_work = std::make_shared<const std::function<void(Executor&)>>(run)});
+      operation::HostFunction{.library_work = std::make_shared<const std::function<void(Executor&)>>(run), .library_function = function});
 }
 
 }  // namespace anywarp::driver

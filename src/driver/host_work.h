@@ -29,6 +29,7 @@ class Host {
 
 using HostWork = std::function<void(Host&)>;
 
-void submit_host_work(Stream& stream, HostWork work);
+// `function` is a literal: the name of the entry point that the program called.
+void submit_host_work(Stream& stream, const char* function, HostWork work);
 
 }  // namespace anywarp::driver

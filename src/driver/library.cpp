@@ -6,6 +6,7 @@
 #include "driver/function.h"
 #include "driver/module.h"
 #include "driver/result.h"
+#include "support/profile.h"
 #include "support/settings.h"
 
 namespace anywarp::driver {
@@ -16,7 +17,9 @@ Library::~Library() {
 
 const compiler::Program& Library::program(std::string_view kernel) {
   const std::scoped_lock guard(mutex_);
-  if (!program_) program_.emplace(image_.ptx_objects(settings().compute_capability, kernel), image_.origin());
+  if (program_) return *program_;
+  const ProfiledSpan span("load", image_.origin());
+  program_.emplace(image_.ptx_objects(settings().compute_capability, kernel), image_.origin());
   return *program_;
 }
 

@@ -109,6 +109,7 @@ struct HostFunction {
   void* data;
   // In place of those two, the work of one of our libraries. To a program it is as good as a kernel.
   std::shared_ptr<const std::function<void(Executor&)>> library_work;
+  const char* library_function = nullptr;  // The one that queued it.
 };
 
 // Runs even if the context has failed, and is told so.

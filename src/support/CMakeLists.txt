@@ -1,4 +1,5 @@
 anywarp_library(support fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(anywarp_support PRIVATE nlohmann_json::nlohmann_json)
 if(WIN32)
   file(GLOB os_sources CONFIGURE_DEPENDS os/*_windows.cpp)
 else()

@@ -38,6 +38,8 @@ constexpr std::array variables = {
              [](Settings& into, std::string_view text) { return !(into.device = text).empty(); }},
     Variable{"ANYWARP_CACHE", "a folder",
              [](Settings& into, std::string_view text) { return !(into.cache_folder = text).empty(); }},
+    Variable{"ANYWARP_PROFILE", "a folder",
+             [](Settings& into, std::string_view text) { return !(into.profile_folder = text).empty(); }},
     Variable{"ANYWARP_LOG", "off, error, warning, info or debug", parse_log_level},
     Variable{"ANYWARP_EXACT_MATH", "0 or 1",
              [](Settings& into, std::string_view text) {

@@ -12,6 +12,7 @@ namespace anywarp {
 struct Settings {
   std::string device;
   std::string cache_folder;  // Empty for the default.
+  std::string profile_folder;  // Empty for no profile.
   LogLevel log_level = LogLevel::Error;
   bool exact_math = false;
   int compute_capability = 86;

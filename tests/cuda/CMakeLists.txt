@@ -6,7 +6,7 @@ find_library(ANYWARP_CUDART_SHARED NAMES cudart libcudart.so.13 HINTS ${cuda_roo
 function(anywarp_register_cuda_test test command device switches)
   add_test(NAME ${test} COMMAND ${command})
   set(environment "ANYWARP_DEVICE=${device}" "ANYWARP_CACHE=${PROJECT_BINARY_DIR}/tests/cache" GTEST_BRIEF=1
-                  "ANYWARP_DEBUG=${switches}" "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/lib/anywarp")
+                  "ANYWARP_DEBUG=patient,${switches}" "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/lib/anywarp")
   set_tests_properties(${test} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
   anywarp_test_on_lavapipe(${test})
 endfunction()

@@ -1,5 +1,6 @@
 #include <cstring>
 
+#include "compiler/compiling.h"
 #include "device/vulkan/queue.h"
 #include "device/vulkan/slicer.h"
 #include "support/bits.h"
@@ -13,6 +14,7 @@ Kernel::Choice Queue::choose(const Kernel& kernel, const device::Launch& launch)
   recorder_.finish();
   compiling_ = {};
   compiling_.begin();
+  const compiler::Compiling compiling(kernel.name());
   const Kernel::Choice choice = kernel.choose(launch, memory_);
   const Recorder::Step step = recorder_.begin_step(0, 0);
   spirv::gather_push_constants(choice.layout, launch.arguments, {}, push_constants_);

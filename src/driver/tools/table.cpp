@@ -63,10 +63,10 @@ constexpr Table the_table{
           answer, [] { return driver::Context::usable()->device().properties().shares_host_memory; },
           "a maths library");
     },
-    .submit_host_work = [](void* stream, driver::HostWork work) -> int {
+    .submit_host_work = [](void* stream, const char* function, driver::HostWork work) -> int {
       return driver::api_call(
           [&] {
-            driver::submit_host_work(*driver::usable_stream(static_cast<CUstream>(stream)), std::move(work));
+            driver::submit_host_work(*driver::usable_stream(static_cast<CUstream>(stream)), function, std::move(work));
           },
           "a maths library");
     },

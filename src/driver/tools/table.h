@@ -43,7 +43,7 @@ struct Table {
 
   // These two return a CUresult. The first says whether the host can use all memory of the current context.
   int (*shares_host_memory)(bool* answer);
-  int (*submit_host_work)(void* stream, driver::HostWork work);
+  int (*submit_host_work)(void* stream, const char* function, driver::HostWork work);
 };
 
 const Table& table();

@@ -18,6 +18,8 @@ struct Failure : std::runtime_error {
 
 }  // namespace
 
+thread_local constinit const char* entry_point = "";
+
 void throw_failure(Cause cause, const std::string& message) { throw Failure(cause, message); }
 
 void unsupported(const std::string& what) {
@@ -35,7 +37,8 @@ void check(int result) {
                 fmt::format("the driver gave {}.", name));
 }
 
-int report(const char* function, const Statuses& statuses) noexcept {
+int report(const Statuses& statuses) noexcept {
+  const char* const function = entry_point;
   try {
     throw;
   } catch (const Failure& failure) {

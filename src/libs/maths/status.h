@@ -68,8 +68,11 @@ T at_most(T value, T last, const char* name) {
 // Takes a CUresult.
 void check(int result);
 
+// The function that this thread called last.
+extern thread_local constinit const char* entry_point;
+
 // Inside a handler: logs the exception, and returns its status.
-int report(const char* function, const Statuses& statuses) noexcept;
+int report( const Statuses& statuses) noexcept;
 int report_absent(const char* function, const Statuses& statuses) noexcept;
 
 struct StatusText {
