@@ -61,7 +61,8 @@ Dim3 parse_block(const std::string& text) {
 CLI::App* add_run(CLI::App& app, Options& options) {
   CLI::App* command = app.add_subcommand("run", "Run a CUDA program");
   add_text(*command, "-d,--device", options.device, "DEVICE", device_help);
-  command->add_flag("--profile", options.profiles, "Print where the time went, and write a timeline in this folder");
+  command->add_flag("--profile", options.profiles,
+                    "Print where the time went, and write a timeline in this folder");
   // For the help alone: the parser never sees the program's arguments.
   command->add_option("PROGRAM", "The program, then its arguments");
   command->footer("Example: anywarp run --device cpu -- ./app input.dat");

@@ -16,7 +16,6 @@
 #include "support/bits.h"
 #include "support/log.h"
 
-
 namespace anywarp::compiler {
 namespace {
 

@@ -36,14 +36,17 @@ struct Label {
 };
 
 Label profiled_as(const Operation& operation) {
-  if (const auto* launch = std::get_if<operation::Launch>(&operation)) return {"kernel", launch->function->name()};
+  if (const auto* launch = std::get_if<operation::Launch>(&operation))
+    return {"kernel", launch->function->name()};
   if (std::holds_alternative<operation::Fill>(operation)) return {"copy", "fill"};
-  if (const auto* call = std::get_if<operation::HostFunction>(&operation); call != nullptr && call->library_work)
+  if (const auto* call = std::get_if<operation::HostFunction>(&operation);
+      call != nullptr && call->library_work)
     return {"library", call->library_function};
   const auto* copy = std::get_if<operation::Copy>(&operation);
   if (copy == nullptr) return {};
   const auto is_on_device = [](const auto& side) { return side && side->use != MemoryUse::Pinned; };
-  constexpr const char* directions[2][2] = {{"host to host", "host to device"}, {"device to host", "device to device"}};
+  constexpr const char* directions[2][2] = {{"host to host", "host to device"},
+                                            {"device to host", "device to device"}};
   return {"copy", directions[is_on_device(copy->source)][is_on_device(copy->destination)]};
 }
 

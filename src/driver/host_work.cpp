@@ -58,7 +58,8 @@ void submit_host_work(Stream& stream, const char* function, HostWork work) {
     guarded([&] { work(host); });
   };
   stream.submit(
-      operation::HostFunction{.library_work = std::make_shared<const std::function<void(Executor&)>>(run), .library_function = function});
+      operation::HostFunction{.library_work = std::make_shared<const std::function<void(Executor&)>>(run),
+                              .library_function = function});
 }
 
 }  // namespace anywarp::driver

@@ -64,11 +64,13 @@ std::string table_of(const std::vector<Row>& rows) {
     kinds[row->first.first].calls += row->second.calls;
     kinds[row->first.first].time += row->second.time;
   }
-  std::string text = fmt::format("{:>10} {:>6} {:>8} {:>11}  {:<8} Name\n", "Total ms", "%", "Calls", "Mean us", "Kind");
+  std::string text =
+      fmt::format("{:>10} {:>6} {:>8} {:>11}  {:<8} Name\n", "Total ms", "%", "Calls", "Mean us", "Kind");
   const auto add = [&](std::string_view kind, const std::string& name, const Total& total) {
     const double time = microseconds(total.time);
-    text += fmt::format("{:10.1f} {:6.1f} {:8} {:11.1f}  {:<8} {:.{}}\n", time / 1000, 100 * time / microseconds(whole),
-                        total.calls, time / static_cast<double>(total.calls), kind, name, longest_name);
+    text += fmt::format("{:10.1f} {:6.1f} {:8} {:11.1f}  {:<8} {:.{}}\n", time / 1000,
+                        100 * time / microseconds(whole), total.calls,
+                        time / static_cast<double>(total.calls), kind, name, longest_name);
   };
   for (const auto& [kind, total] : kinds) add(kind, "(all)", total);
   text += '\n';
@@ -132,7 +134,8 @@ void report_profile() {
   std::vector<Row> rows;
   for (const auto& row : all.totals) rows.push_back(&row);
   std::ranges::sort(rows, std::greater(), [](Row row) { return row->second.time; });
-  const std::string path = fmt::format("{}/anywarp-profile-{}.json", settings().profile_folder, os::process_id());
+  const std::string path =
+      fmt::format("{}/anywarp-profile-{}.json", settings().profile_folder, os::process_id());
   std::string ending = fmt::format("{} has every row, and a timeline{} for ui.perfetto.dev.", path,
                                    all.events.size() < most_events ? "" : " of the start");
   try {

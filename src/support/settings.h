@@ -11,7 +11,7 @@ namespace anywarp {
 // The ANYWARP_* environment variables, read once. docs/usage.md describes each.
 struct Settings {
   std::string device;
-  std::string cache_folder;  // Empty for the default.
+  std::string cache_folder;    // Empty for the default.
   std::string profile_folder;  // Empty for no profile.
   LogLevel log_level = LogLevel::Error;
   bool exact_math = false;

@@ -66,7 +66,8 @@ constexpr Table the_table{
     .submit_host_work = [](void* stream, const char* function, driver::HostWork work) -> int {
       return driver::api_call(
           [&] {
-            driver::submit_host_work(*driver::usable_stream(static_cast<CUstream>(stream)), function, std::move(work));
+            driver::submit_host_work(*driver::usable_stream(static_cast<CUstream>(stream)), function,
+                                     std::move(work));
           },
           "a maths library");
     },

@@ -142,7 +142,9 @@ void Queue::launch_with(Kernel kernel, Index blocks, Dim3 block, const void* par
                        arguments, nullptr));
 }
 
-void Queue::on_host(driver::HostWork work) { check(table().submit_host_work(stream_, entry_point, std::move(work))); }
+void Queue::on_host(driver::HostWork work) {
+  check(table().submit_host_work(stream_, entry_point, std::move(work)));
+}
 
 void Queue::copy(void* to, const void* from, size_t bytes) {
   check(cuMemcpyAsync(address_of(to), address_of(from), bytes, stream_));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <stdexcept>
+#include <utility>
 
 #include "support/log.h"
 
@@ -15,6 +16,8 @@ struct Failure : std::runtime_error {
   Failure(Cause why, const std::string& message) : std::runtime_error(message), cause(why) {}
   Cause cause;
 };
+
+thread_local std::string last_error;
 
 }  // namespace
 
@@ -38,20 +41,24 @@ void check(int result) {
 }
 
 int report(const Statuses& statuses) noexcept {
-  const char* const function = entry_point;
+  const auto tell = [](const char* why, int status) {
+    last_error = fmt::format("{}: {}", entry_point, why);
+    log(LogLevel::Error, "{}", last_error);
+    return status;
+  };
   try {
     throw;
   } catch (const Failure& failure) {
-    log(LogLevel::Error, "{}: {}", function, failure.what());
-    return failure.cause.shared != nullptr ? statuses.*failure.cause.shared : failure.cause.own;
+    return tell(failure.what(),
+                failure.cause.shared != nullptr ? statuses.*failure.cause.shared : failure.cause.own);
   } catch (const std::bad_alloc&) {
-    log(LogLevel::Error, "{}: the host is out of memory.", function);
-    return statuses.out_of_memory;
+    return tell("the host is out of memory.", statuses.out_of_memory);
   } catch (const std::exception& error) {
-    log(LogLevel::Error, "{}: {}", function, error.what());
-    return statuses.internal_error;
+    return tell(error.what(), statuses.internal_error);
   }
 }
+
+std::string take_last_error() { return std::exchange(last_error, {}); }
 
 int report_absent(const char* function, const Statuses& statuses) noexcept {
   // Some programs try such a function before every call, and fall back to another.

@@ -72,7 +72,7 @@ void check(int result);
 extern thread_local constinit const char* entry_point;
 
 // Inside a handler: logs the exception, and returns its status.
-int report( const Statuses& statuses) noexcept;
+int report(const Statuses& statuses) noexcept;
 int report_absent(const char* function, const Statuses& statuses) noexcept;
 
 struct StatusText {
@@ -80,6 +80,9 @@ struct StatusText {
   const char* name;
   const char* text;
 };
+
+// Why this thread's last call failed. Asking clears it.
+std::string take_last_error();
 
 StatusText describe(std::span<const StatusText> texts, int status);
 

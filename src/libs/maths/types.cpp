@@ -63,6 +63,13 @@ std::complex<double> read_value(Data place) {
 }
 
 void write_value(Data place, std::complex<double> value) {
+  if (place.type == F16 || place.type == BF16) {
+    const auto single = static_cast<float>(value.real());
+    required(place.as<uint16_t>()) = place.type == F16
+                                         ? std::bit_cast<uint16_t>(static_cast<_Float16>(single))
+                                         : std::bit_cast<uint32_t>(single) >> 16;
+    return;
+  }
   with_precision(place.type, [&]<typename T>(T) { required(place.as<T>()) = narrowed<T>(value); });
 }
 

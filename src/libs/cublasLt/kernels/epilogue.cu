@@ -19,16 +19,10 @@ SHARED T activate(const Epilogue& work, T x, Index i, Index j, Index batch) {
   }
   if constexpr (!__is_same(T, int)) {
     if (work.activation == Activation::None) return x;
-    // The approximation by tanh, written as input * gate.
     const View<T, Form::Columns> inputs(memory, batch);
-    const T input = work.activation == Activation::GeluSlope ? inputs(i, j) : x;
-    constexpr T linear = 1.5957691216057308;
-    constexpr T cubic = 1.5957691216057308 * 0.044715;
-    const T gate = 1 / (1 + exponential(-input * (linear + cubic * input * input)));
-    if (work.activation == Activation::GeluSlope)
-      return x * gate * (1 + input * (1 - gate) * (linear + 3 * cubic * input * input));
+    if (work.activation == Activation::GeluSlope) return x * rough_gelu(inputs(i, j), true);
     if (memory.data != nullptr) inputs.set(i, j, x);
-    return x * gate;
+    return rough_gelu(x, false);
   }
   return x;
 }

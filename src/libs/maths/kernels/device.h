@@ -5,8 +5,8 @@
 // What kernels share: their place in the grid, and access to memory of any type.
 
 // A kernel takes one structure. The host finds it by its name, which ends with its arithmetic type. A file
-// that uses View is compiled twice, since the code that converts between types is most of a kernel and seldom
-// needed.
+// that uses View or cuDNN's operands is compiled twice, since the code that converts between types is most of
+// a kernel and seldom needed.
 #ifdef MIXED
 #define KERNEL_NAME(name) mixed_##name
 #else

@@ -62,6 +62,15 @@ SHARED T exponential(T x) {
   return __builtin_isnan(x) ? x : result * power(whole / 2) * power(whole - whole / 2);
 }
 
+// GELU's approximation by tanh, written as x * gate, or else its slope.
+template <typename T>
+SHARED T rough_gelu(T x, bool wants_slope) {
+  constexpr T linear = 1.5957691216057308;
+  constexpr T cubic = 1.5957691216057308 * 0.044715;
+  const T gate = 1 / (1 + exponential(-x * (linear + cubic * x * x)));
+  return gate * (wants_slope ? 1 + x * (1 - gate) * (linear + 3 * cubic * x * x) : x);
+}
+
 // The point of the unit circle after that many turns, from 0 to 1.
 template <typename T>
 SHARED constexpr Complex<T> turned(T turns) {
