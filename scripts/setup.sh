@@ -73,12 +73,14 @@ conda_install() {
 
 # install_client FILE: what the file's "# conda:" and "# pip:" lines ask for, into an environment of its own
 # under build/deps/clients; or, for a file with an "# apt:" line, those packages and the system's Python. A "# peer:"
-# line gets a second environment, whose name ends in _peer.
+# line gets a second environment, whose name ends in _peer. "# as: NAME" shares that client's.
 # Sets `client_python`, which can import the files of tests/clients.
 install_client() {
   local file=$1 name packages requirements
   [[ -f $file ]] || die "there is no client $file"
   export PYTHONPATH=$root/tests/clients
+  name=$(sed -n 's/^# as: //p' "$file")
+  [[ -z $name ]] || file=$root/tests/clients/$name.py
   read -ra packages <<<"$(sed -n 's/^# apt://p' "$file")"
   if ((${#packages[@]})); then
     apt_install "${packages[@]}"

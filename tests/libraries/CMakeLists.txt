@@ -15,7 +15,7 @@ foreach(suite IN LISTS suites)
     anywarp_register_cuda_test(libraries.${name}.${device} "${ANYWARP_NUMPY_PYTHON};-B;${suite}" ${device} validate)
     set_property(TEST libraries.${name}.${device} APPEND PROPERTY ENVIRONMENT "TEST_DECLARATIONS=${derived}"
                  "TEST_ANYWARP=$<TARGET_FILE:anywarp>" "TEST_DEVICE_API=${CMAKE_CURRENT_BINARY_DIR}/device_api.ptx"
-                 OPENBLAS_NUM_THREADS=1)
+                 "TEST_HEADERS=${maths_INCLUDE_DIR}" OPENBLAS_NUM_THREADS=1)
   endforeach()
 endforeach()
 

@@ -26,7 +26,7 @@ bool is_flat(const Tensor& w) {
 // Whether the positions of all samples lie in one line.
 bool has_one_line(const Tensor& y) {
   const Index positions = y.count() / y.sizes[0] / y.sizes[1];
-  return y.sizes[0] == 1 || (positions > 1 && y.strides[0] == joint_stride(y, 2) * positions);
+  return y.sizes[0] == 1 || positions == 1 || y.strides[0] == joint_stride(y, 2) * positions;
 }
 
 // The columns of one matrix, as a batch with one for each group.

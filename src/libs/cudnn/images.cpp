@@ -72,6 +72,8 @@ Images::Images(Queue& queue, const Tensor& tensor, bool is_read, bool is_usable)
             .column_stride = copy_.strides[1],
             .batch_stride = copy_.strides[0],
             .type = tensor.data.type};
+  // Images of one pixel then lie in one line too.
+  if (matrix.rows == 1) matrix.row_stride = matrix.batch_stride;
 }
 
 void Images::finish() const {
