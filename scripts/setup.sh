@@ -160,7 +160,7 @@ compile_twins() {
 
 set_up() {
   apt_install g++ cmake ninja-build ccache mold pkg-config libfmt-dev nlohmann-json3-dev libcli11-dev \
-    libxxhash-dev liblz4-dev libzstd-dev zlib1g-dev libgtest-dev libgmock-dev libmpfr-dev libstb-dev libeigen3-dev \
+    libxxhash-dev liblz4-dev libzstd-dev zlib1g-dev libgtest-dev libgmock-dev libmpfr-dev libstb-dev libeigen3-dev libdnnl-dev \
     ocl-icd-opencl-dev opencl-clhpp-headers libvulkan1 mesa-vulkan-drivers python3
   choose_llvm
   apt_install "llvm-$llvm-dev" "clang-$llvm"

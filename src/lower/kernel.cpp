@@ -47,7 +47,7 @@ Kernel::Kernel(const ptx::LinkedModule& linked, const Definition& definition, Ba
       function_(*definition.function),
       place_{definition.module, function_.name},
       stack_(*this),
-      subroutines_(*this),
+      subroutines_(*this, definition),
       planned_barriers_(planned_barriers),
       found_barriers_(planned_barriers) {}
 

@@ -44,6 +44,9 @@ struct KernelLayout {
   uint32_t local_bytes = 0;
   uint32_t max_threads = 1024;         // From .maxntid.
   std::optional<Dim3> required_block;  // From .reqntid.
+
+  // For tools that compile before any launch.
+  Dim3 likely_block() const { return required_block.value_or(Dim3{max_threads < 1024 ? max_threads : 256}); }
 };
 
 // A variable of a module in global or constant space.

@@ -8,12 +8,15 @@
 #include "lower/fault.h"
 #include "lower/frame.h"
 #include "lower/saved_variables.h"
+#include "support/settings.h"
 
 namespace anywarp::lower {
 namespace {
 
 // Past this many instructions in all, the calls that lead to the same subroutines share one copy of them.
 constexpr uint64_t most_copied_instructions = 10'000;
+// Sharing a smaller function costs its caller more in lost structure than it saves.
+constexpr uint64_t least_shared_instructions = 1000;
 
 std::vector<uint64_t> sizes_of(const std::vector<ptx::Variable>& variables) {
   std::vector<uint64_t> sizes;
@@ -34,9 +37,10 @@ const ptx::Operand* named_callee(const ptx::Instruction& instruction) {
 
 }  // namespace
 
-Subroutines::Subroutines(Kernel& kernel)
+Subroutines::Subroutines(Kernel& kernel, const Definition& entry)
     : kernel_(kernel),
       writer_(kernel.writer()),
+      entry_(entry),
       pointer_(writer_.add_thread_slot()),
       caller_(writer_.add_thread_slot()) {}
 
@@ -44,28 +48,36 @@ Subroutines::Target Subroutines::target_of(const ptx::Function& prototype, Defin
   return {definition, sizes_of(prototype.results), sizes_of(prototype.parameters)};
 }
 
-bool Subroutines::is_recursive(const Definition& definition) {
-  if (!visits_.contains(definition.function)) explore(definition, 0);
-  return visits_.at(definition.function) == Visit::Recursive;
+bool Subroutines::is_subroutine(const Definition& definition) {
+  for (const Definition& root : {entry_, definition}) {
+    if (!visits_.contains(root.function)) explore(root, 0);
+  }
+  return visits_.at(definition.function).is_subroutine;
 }
 
 // Depth first: a cycle comes back to a function whose visit is still open.
 void Subroutines::explore(const Definition& definition, size_t depth) {
   check_call_depth(depth);
-  Visit& visit = visits_[definition.function] = Visit::Open;
-  for (const ptx::Instruction& instruction : kernel_.body_of(definition).instructions) {
+  Visit& visit = visits_[definition.function];
+  const auto& instructions = kernel_.body_of(definition).instructions;
+  std::unordered_map<Visit*, uint64_t> calls;
+  for (const ptx::Instruction& instruction : instructions) {
     const ptx::Operand* const name = named_callee(instruction);
     const std::optional<Definition> callee =
         name == nullptr ? std::nullopt : find_definition(kernel_.linked(), *definition.module, name->name);
     if (!callee) continue;
-    const auto known = visits_.find(callee->function);
-    if (known == visits_.end()) {
-      explore(*callee, depth + 1);
-    } else if (known->second == Visit::Open) {
-      known->second = Visit::Recursive;
-    }
+    if (!visits_.contains(callee->function)) explore(*callee, depth + 1);
+    ++calls[&visits_.at(callee->function)];
   }
-  if (visit == Visit::Open) visit = Visit::Plain;
+  visit.size = instructions.size();
+  for (const auto& [callee, count] : calls) {
+    const bool is_costly =
+        callee->size >= least_shared_instructions && (count - 1) * callee->size > most_copied_instructions;
+    callee->is_subroutine |= callee->is_open || (is_costly && !settings().has_debug("no-shared-calls"));
+    if (!callee->is_subroutine)
+      visit.size = std::min<uint64_t>(visit.size + count * callee->size, UINT32_MAX);
+  }
+  visit.is_open = false;
 }
 
 // Calls action(variable, offset, type, slot). Sizes alone decide the words, so both sides of a call agree.

@@ -11,18 +11,18 @@ namespace anywarp::lower {
 
 class Kernel;
 
-// The calls that cannot be inlined: to a recursive function, and through a pointer. The IR has no calls, so
-// such a call is a jump to a subroutine, which ends by choosing among the places that call it. A pointer goes
-// to a subroutine that chooses among the functions of its prototype.
+// The calls that are not inlined: to a recursive function, to a large one that is called often, and through a
+// pointer. The IR has no calls, so such a call is a jump to a subroutine, which ends by choosing among the
+// places that call it. A pointer goes to a subroutine that chooses among the functions of its prototype.
 //
 // A call in the kernel's own code gets its own copy of all the subroutines that it leads to. The copy has one
 // way in and one way out, so threads meet again after it. Only large ones are shared among such calls.
 class Subroutines {
  public:
-  explicit Subroutines(Kernel& kernel);
+  Subroutines(Kernel& kernel, const Definition& entry);
 
   // Whether calls to the function must come here. Every cycle of direct calls has one for which it holds.
-  bool is_recursive(const Definition& definition);
+  bool is_subroutine(const Definition& definition);
 
   // These give the results. Afterwards the writer stands in a new node.
   Bundle call(const Definition& definition, const Bundle& arguments);
@@ -65,7 +65,11 @@ class Subroutines {
     bool may_reenter_caller = false;
   };
 
-  enum class Visit : uint8_t { Open, Recursive, Plain };
+  struct Visit {
+    bool is_open = true;
+    bool is_subroutine = false;
+    uint64_t size = 0;  // With what is inlined in it.
+  };
 
   using Copy = std::map<Target, Subroutine*>;
 
@@ -87,6 +91,7 @@ class Subroutines {
 
   Kernel& kernel_;
   GraphWriter& writer_;
+  Definition entry_;
   std::unordered_map<const ptx::Function*, Visit> visits_;
   std::deque<Subroutine> subroutines_;
   std::deque<Site> sites_;

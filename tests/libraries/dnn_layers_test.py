@@ -120,6 +120,19 @@ class Convolutions(LibraryTest):
                 self.check(dtype, "last", *case, E.CONVOLUTION)
         self.check(F32, "first", *CONVOLUTIONS[1], E.CONVOLUTION)
 
+    def test_work_that_threads_share(self):
+        for layout, case in itertools.product(
+            LAYOUTS,
+            (
+                ((1, 12, 61, 40), (20, 12, 5, 3), (2, 1), (2, 1), (2, 1)),
+                ((1, 40, 5, 5), (136, 40, 3, 3), (1, 1), (1, 1), (1, 1)),
+                ((1, 40, 60, 60), (40, 1, 3, 3), (3, 1), (1, 1), (1, 1)),
+                ((3, 16, 20, 20), (24, 8, 3, 3), (0, 0), (1, 1), (1, 1)),
+            ),
+        ):
+            with self.subTest(layout=layout, case=case):
+                self.check(F32, layout, *case)
+
     def test_images_too_large_to_unfold_at_once(self):
         self.check(F64, "first", (2, 5, 8300), (5, 5, 512), (0,), (1,), (1,))
 

@@ -19,7 +19,6 @@
 namespace anywarp::tools {
 namespace {
 
-constexpr uint32_t default_threads = 256;
 constexpr Dim3 largest_block{1024, 1024, 64};
 
 // "blur<3>" for "blur<3>(float*)", given "()"; then "blur", given "<>".
@@ -65,8 +64,7 @@ std::string some_of(const std::vector<std::string>& kernels) {
 }
 
 Dim3 block_for(const std::string& kernel, const lower::KernelLayout& layout, const Dim3* asked) {
-  if (asked == nullptr)
-    return layout.required_block.value_or(Dim3{std::min(default_threads, layout.max_threads)});
+  if (asked == nullptr) return layout.likely_block();
   const auto text = [](Dim3 block) { return fmt::format("{},{},{}", block.x, block.y, block.z); };
   if (layout.required_block && *asked != *layout.required_block) {
     fail(ErrorKind::InvalidValue, "kernel {} needs --block {}.", demangle(kernel),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "libs/cudnn/host_convolution.h"
 #include "support/bits.h"
 
 namespace anywarp::cudnn {
@@ -154,6 +155,7 @@ Convolution::Convolution(Pass its_pass, WindowShape shape, const Tensor& its_x, 
 }
 
 void convolve(Queue& queue, const Convolution& work) {
+  if (convolve_on_host(queue, work)) return;
   const Sliding sliding = {.alpha = known(work.blend.alpha),
                            .beta = known(work.blend.beta),
                            .window = work.window,

@@ -104,6 +104,12 @@ foreach(part graph ops cnn adv heuristic engines_precompiled engines_runtime_com
   name_library(cudnn_${part} cudnn ${cudnn_version})
 endforeach()
 
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_library(onednn_LIBRARY dnnl REQUIRED)
+add_library(anywarp-onednn SHARED ../cudnn/onednn/convolve.cpp)
+target_link_libraries(anywarp-onednn PRIVATE anywarp-maths "${onednn_LIBRARY}" OpenMP::OpenMP_CXX)
+ship_maths_library(anywarp-onednn)
+
 # Joe and Kuo's numbers for Sobol sequences come from SciPy's copy, a zip file of two arrays.
 file(GLOB site_packages "${ANYWARP_MATHS_ROOT}/lib/python3*/site-packages" /usr/lib/python3/dist-packages)
 find_file(ANYWARP_SOBOL_NUMBERS _sobol_direction_numbers.npz HINTS ${site_packages} PATH_SUFFIXES scipy/stats REQUIRED)

@@ -89,8 +89,8 @@ void call(Statement& statement, Builder&) {
   Subroutines& subroutines = statement.kernel().subroutines();
   const Bundle returned =
       !is_direct ? subroutines.call_through(statement.read(callee, ir::i64), function, given)
-      : subroutines.is_recursive(definition) ? subroutines.call(definition, given)
-                                             : inline_call(statement.kernel(), definition, given);
+      : subroutines.is_subroutine(definition) ? subroutines.call(definition, given)
+                                              : inline_call(statement.kernel(), definition, given);
   for (size_t i = 0; i < results.size(); ++i) {
     if (results[i].kind == Kind::Sink) continue;
     if (!passes_whole_variable(statement, results[i], function.results[i])) {

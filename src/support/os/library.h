@@ -28,4 +28,7 @@ inline constexpr const char* vulkan_loader_name = "vulkan-1.dll";
 inline constexpr const char* vulkan_loader_name = "libvulkan.so.1";
 #endif
 
+// Whether a library that is loaded now would get this symbol from the program, in place of its own.
+bool is_defined_globally(const char* symbol);
+
 }  // namespace anywarp::os

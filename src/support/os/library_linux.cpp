@@ -11,4 +11,6 @@ Library::Library(const std::string& name) : handle_(dlopen(name.c_str(), RTLD_LA
 
 void* Library::symbol(const char* name) const { return dlsym(handle_, name); }
 
+bool is_defined_globally(const char* symbol) { return dlsym(dlopen(nullptr, RTLD_LAZY), symbol) != nullptr; }
+
 }  // namespace anywarp::os

@@ -18,4 +18,7 @@ void* Library::symbol(const char* name) const {
   return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(handle_), name));
 }
 
+// Each import names its DLL.
+bool is_defined_globally(const char* /*symbol*/) { return false; }
+
 }  // namespace anywarp::os

@@ -31,6 +31,10 @@ __global__ void recurse(unsigned* out) {
   out[id] = __shfl_xor_sync(~0U, fibonacci(id % 9), 1) + mutual(id);
 }
 
+__global__ void call_often(unsigned* out) {
+  out[global_id()] = __shfl_xor_sync(~0U, scramble_often(global_id()), 1);
+}
+
 __global__ void make_terms(Term** terms) { terms[global_id()] = make_term(global_id()); }
 
 __global__ void use_terms(Term** terms, unsigned* out) {

@@ -14,6 +14,24 @@ namespace cuda_test {
 
 BOTH inline unsigned fibonacci(unsigned n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 
+// Too long to inline at each of its calls.
+APART unsigned scramble(unsigned value) {
+#ifdef __CUDA_ARCH__
+#pragma unroll
+#endif
+  for (unsigned round = 0; round < 400; ++round) value = (value ^ value >> 13) * 2654435761U + round;
+  return value;
+}
+
+BOTH inline unsigned scramble_often(unsigned id) {
+  unsigned value = id;
+#ifdef __CUDA_ARCH__
+#pragma unroll
+#endif
+  for (unsigned bit = 0; bit < 12; ++bit) value += (id * 77 >> bit & 1) != 0 ? scramble(value + bit) : bit;
+  return value;
+}
+
 struct Mixed {
   double real;
   short narrow;
@@ -79,6 +97,7 @@ BOTH inline unsigned twice(unsigned x) { return 2 * x; }
 BOTH inline unsigned square(unsigned x) { return x * x; }
 
 __global__ void recurse(unsigned* out);
+__global__ void call_often(unsigned* out);
 __global__ void make_terms(Term** terms);
 __global__ void use_terms(Term** terms, unsigned* out);
 __global__ void call_table(unsigned* out, size_t offset);

@@ -27,6 +27,12 @@ void expect_each(const DeviceArray<unsigned>& out, const Reference& reference) {
   EXPECT_EQ(out.read(), expected);
 }
 
+TEST(Calls, ShareALargeFunction) {
+  const DeviceArray<unsigned> out(threads);
+  launch(call_often, {1, threads}, out.data());
+  expect_each(out, [](unsigned id) { return scramble_often(id ^ 1); });
+}
+
 TEST(Recursion, KeepsEachCallsValues) {
   check(cudaDeviceSetLimit(cudaLimitStackSize, 2048));
   const DeviceArray<unsigned> out(threads);
