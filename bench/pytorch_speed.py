@@ -84,9 +84,8 @@ def compare_models() -> None:
             cold, warm, theirs = (figures(name, device, cache) for device in ("cuda", "cuda", "cpu"))
         print(f"| {name} | First result, cold cache, s | {cold[0]:.1f} | {theirs[0]:.1f} |")
         print(f"| {name} | First result, warm cache, s | {warm[0]:.1f} | {theirs[0]:.1f} |")
-        print(
-            f"| {name} | Steady, ms | {1000 * warm[1]:.0f} ({theirs[1] / warm[1]:.2f}x) | {1000 * theirs[1]:.0f} |"
-        )
+        ratio = theirs[1] / warm[1]
+        print(f"| {name} | Steady, ms | {1000 * warm[1]:.0f} ({ratio:.2f}x) | {1000 * theirs[1]:.0f} |")
         print(
             f"| {name} | Peak memory, MiB | {warm[2]:.0f} ({cold[2]:.0f} cold) | {theirs[2]:.0f} |",
             flush=True,

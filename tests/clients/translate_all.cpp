@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <spirv-tools/libspirv.h>
 
-#include <chrono>
+#include <ctime>
 #include <set>
 
 #include "compiler/pipeline.h"
@@ -28,10 +28,8 @@ std::string problem_in(const std::string& code) {
 
 void translate(const compiler::Program& program, const std::string& kernel,
                const spirv::Description& device) {
-  const auto start = std::chrono::steady_clock::now();
-  const auto elapsed = [&] {
-    return (std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(1);
-  };
+  const std::clock_t start = std::clock();
+  const auto elapsed = [&] { return (std::clock() - start) * 1000 / CLOCKS_PER_SEC; };
   const auto tell = [&](const char* outcome, int64_t milliseconds, std::string_view message) {
     fmt::print("{}\t{}\t{}\t{}\n", outcome, milliseconds, kernel, message.substr(0, message.find('\n')));
     std::fflush(stdout);

@@ -12,6 +12,7 @@
 #include "passes/schedule/pairing.h"
 #include "passes/schedule/polling.h"
 #include "passes/schedule/rounds.h"
+#include "passes/schedule/uniform_shuffles.h"
 #include "passes/simplify.h"
 #include "passes/uniformity.h"
 #include "support/error.h"
@@ -178,6 +179,9 @@ void schedule(ir::Function& function) {
   if (operation_count <= most_operations_on_suspicion || settings().has_debug("schedule-warps")) {
     pairings.likely.insert(pairings.possible.begin(), pairings.possible.end());
   }
+
+  if (operation_count != 0 && polling.empty() && pairings.likely.empty())
+    run_optional_pass("uniform-shuffles", function, drop_uniform_shuffles);
 
   if (Stretches(function, polling, pairings.likely).is_needed()) {
     log(LogLevel::Info, "{} runs in rounds: {} loops poll, and {} branches part lanes that may pair up",

@@ -4,7 +4,7 @@ if(ANYWARP_CPU)
   # The same kernels give the same results with every optimisation off.
   set(switches zero-denormals split-inductions split-addresses merge-accesses lane-runs scalar-divisions scalar-masks
                vector-atomics fuse-tests split-vectors page-tests prefetch whole-warp-rounds
-               rounds-in-memory short-rows prefetch-walks)
+               rounds-in-memory short-rows prefetch-walks uniform-shuffles)
   list(TRANSFORM switches PREPEND no-)
   list(JOIN switches , switches)
   add_test(NAME unit.cpu.unoptimised COMMAND cpu_test --gtest_brief=1)

@@ -10,6 +10,5 @@ cmake_path(GET ANYWARP_SPIRV_VAL PARENT_PATH tools)
 add_executable(translate_all EXCLUDE_FROM_ALL ../../clients/translate_all.cpp)
 set_target_properties(translate_all PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 target_include_directories(translate_all SYSTEM PRIVATE "${tools}/../include")
-target_link_libraries(translate_all PRIVATE anywarp_compiler anywarp_container anywarp_spirv
-                                            "${tools}/../lib/libSPIRV-Tools-shared.so")
-target_link_options(translate_all PRIVATE LINKER:--allow-shlib-undefined)
+target_link_libraries(translate_all PRIVATE anywarp_compiler anywarp_container anywarp_spirv SPIRV-Tools-shared)
+target_link_options(translate_all PRIVATE "-L${tools}/../lib" "LINKER:-rpath,${tools}/../lib" LINKER:--allow-shlib-undefined)
