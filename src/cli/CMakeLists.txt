@@ -1,7 +1,8 @@
-add_executable(anywarp main.cpp driver_tools.cpp run.cpp)
-target_link_libraries(anywarp PRIVATE anywarp_compiler anywarp_support CLI11::CLI11)
+add_executable(anywarp main.cpp cache_report.cpp driver_tools.cpp run.cpp)
+target_link_libraries(anywarp PRIVATE anywarp_compiler anywarp_support CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(anywarp PRIVATE ANYWARP_VERSION="${PROJECT_VERSION}")
 add_dependencies(anywarp cuda anywarp_libs)
+set_target_properties(anywarp PROPERTIES INSTALL_RPATH $ORIGIN/../lib/anywarp)
 install(TARGETS anywarp RUNTIME DESTINATION bin)
 anywarp_ship(cuda)
 

@@ -6,9 +6,11 @@
 
 #include "cli/audit.h"
 #include "cli/launcher.h"
+#include "compiler/cache.h"
 #include "support/error.h"
 #include "support/log.h"
 #include "support/os/environment.h"
+#include "support/os/private_file.h"
 #include "support/os/process.h"
 #include "support/path.h"
 
@@ -51,16 +53,30 @@ void replace_our_item(const char* name, const auto& is_ours, const std::string& 
   os::set_environment(name, list.empty() ? std::nullopt : std::optional(list));
 }
 
+bool suits_loader(const std::string& path) {
+  return path.find_first_of(":;$") == std::string::npos && path.size() <= longest_audit_path;
+}
+
+// The loader's lists cannot name every path, so some installations are reached through a link in the cache.
 std::string our_audit_library() {
   driver_path();  // Without the driver, the program would only say that it finds no GPU.
   std::string path = installed(audit_library_name);
-  if (path.contains(':') || path.size() > longest_audit_path) {
-    fail(ErrorKind::InvalidValue,
-         "LD_AUDIT cannot name {}.\n         Move anywarp so that this path has no colon and at most {} "
-         "bytes.",
-         path, longest_audit_path);
+  if (suits_loader(path)) return path;
+  const std::string links = compiler::user_cache().folder() + "/links";
+  const std::string link = fmt::format("{}/{:016x}", links, std::hash<std::string>()(path));
+  std::string linked = link + '/' + audit_library_name;
+  std::error_code error;
+  if (suits_loader(linked)) {
+    os::create_private_folders(links);
+    std::filesystem::create_directory_symlink(to_path(path).parent_path(), link, error);
   }
-  return path;
+  if (!suits_loader(linked) || !std::filesystem::equivalent(linked, path, error)) {
+    fail(ErrorKind::InvalidValue,
+         "LD_AUDIT cannot name {}, nor a link to it in {}.\n         Set ANYWARP_CACHE to a short path with "
+         "no colon, semicolon or dollar sign.",
+         path, links);
+  }
+  return linked;
 }
 
 // Under LD_AUDIT, glibc sizes static thread-local storage before it loads the program's libraries, and keeps

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "cli/cache_report.h"
 #include "cli/driver_tools.h"
 #include "cli/run.h"
 #include "support/error.h"
@@ -36,6 +37,13 @@ struct Options {
   std::optional<Dim3> block;
   bool lists_kernels = false;
   bool profiles = false;
+  bool traces = false;
+  bool checks_memory = false;
+  bool as_json = false;
+  bool clears = false;
+  std::string described;
+  std::vector<Dim3> blocks;
+  double minutes = 0;
 };
 
 // An unset shell variable would otherwise pass for an option that was left out.
@@ -58,31 +66,94 @@ Dim3 parse_block(const std::string& text) {
   throw CLI::ValidationError("--block", fmt::format("\"{}\" is not a shape such as 256 or 16,16", text));
 }
 
+void add_json(CLI::App& command, Options& options) {
+  command.add_flag("--json", options.as_json, "Give reports as JSON");
+}
+
+void add_path(CLI::App& command, Options& options) {
+  add_text(command, "PATH", options.input, "", "A program, a library, PTX, or a folder of them")->required();
+}
+
+void add_kernel(CLI::App& command, Options& options) {
+  add_text(command, "-k,--kernel", options.kernel, "NAME",
+           "Its plain or mangled name. Default: every kernel");
+}
+
 CLI::App* add_run(CLI::App& app, Options& options) {
   CLI::App* command = app.add_subcommand("run", "Run a CUDA program");
-  add_text(*command, "-d,--device", options.device, "DEVICE", device_help);
+  CLI::Option* device = add_text(*command, "-d,--device", options.device, "DEVICE", device_help);
   command->add_flag("--profile", options.profiles,
                     "Print where the time went, and write a timeline in this folder");
+  command->add_flag("--trace", options.traces,
+                    "Log each CUDA call, and save the PTX of its kernels in this folder");
+  command
+      ->add_flag("--memcheck", options.checks_memory,
+                 "Report the first bad access of a kernel. Runs slowly, on the CPU")
+      ->excludes(device);
+  add_json(*command, options);
   // For the help alone: the parser never sees the program's arguments.
   command->add_option("PROGRAM", "The program, then its arguments");
   command->footer("Example: anywarp run --device cpu -- ./app input.dat");
   return command;
 }
 
-CLI::App* add_devices(CLI::App& app, Options& options) {
+void add_devices(CLI::App& app, Options& options) {
   CLI::App* command = app.add_subcommand("devices", "List this machine's devices");
-  add_text(*command, "--describe", options.device, "DEVICE",
+  add_text(*command, "--describe", options.described, "DEVICE",
            "Print one device as JSON, for `compile --target`");
-  return command;
+  add_json(*command, options);
+}
+
+void add_check(CLI::App& app, Options& options) {
+  CLI::App* command = app.add_subcommand("check", "Say whether a program will run, without running it");
+  add_path(*command, options);
+  add_json(*command, options);
+  command->footer("Exit status: 0 if it will run, 3 if part of it will not, 4 if it will not run at all.");
+}
+
+void add_selftest(CLI::App& app, Options& options) {
+  CLI::App* command = app.add_subcommand("selftest", "Check that a device computes rightly");
+  add_text(*command, "-d,--device", options.device, "DEVICE", device_help);
+  command
+      ->add_option(
+          "--minutes", options.minutes,
+          "Go on this long, under load and over most of the memory, to find faulty or overclocked cards")
+      ->check(CLI::PositiveNumber)
+      ->type_name("N");
+  add_json(*command, options);
+  command->footer("Exit status: 0 if every result is right, 3 if not.");
+}
+
+void add_precompile(CLI::App& app, Options& options) {
+  CLI::App* command = app.add_subcommand("precompile", "Compile a program's kernels into the cache");
+  add_path(*command, options);
+  add_text(*command, "-d,--device", options.device, "DEVICE", device_help);
+  add_kernel(*command, options);
+  command
+      ->add_option_function<std::vector<std::string>>(
+          "-b,--block",
+          [&](const auto& texts) {
+            std::ranges::transform(texts, std::back_inserter(options.blocks), parse_block);
+          },
+          "A block shape that the program launches; may be repeated. Default: what each kernel asks for, or "
+          "256")
+      ->allow_extra_args(false)
+      ->type_name("X[,Y[,Z]]");
+  add_json(*command, options);
+  command->footer("It may be interrupted. Run it again to go on.");
+}
+
+void add_cache(CLI::App& app, Options& options) {
+  CLI::App* command = app.add_subcommand("cache", "Show the kernel cache");
+  command->add_flag("--clear", options.clears, "Empty it first");
+  add_json(*command, options);
 }
 
 void add_compile(CLI::App& app, Options& options) {
   CLI::App* command = app.add_subcommand("compile", "Show the code that a kernel becomes");
-  add_text(*command, "FILE", options.input, "",
-           "PTX, a cubin, a fatbin, or an ELF program, library or object")
+  add_text(*command, "FILE", options.input, "", "PTX, a cubin, a fatbin, or a program, library or object")
       ->required();
-  add_text(*command, "-k,--kernel", options.kernel, "NAME",
-           "Its plain or mangled name. Default: every kernel");
+  add_kernel(*command, options);
   CLI::Option* emit = command->add_option("-e,--emit", options.form, "What to make. Default: ir")
                           ->check(CLI::IsMember(forms))
                           ->type_name("FORM");
@@ -132,14 +203,40 @@ bool compile(const Options& options) {
        .form = options.lists_kernels ? tools::Form::KernelList : forms.at(options.form)});
 }
 
+// The driver reads these, in this process or in the program.
+void apply_to_settings(const Options& options) {
+  const auto here = [] { return from_path(std::filesystem::current_path()); };
+  if (!options.device.empty()) os::set_environment("ANYWARP_DEVICE", options.device);
+  if (options.checks_memory) os::set_environment("ANYWARP_DEVICE", "memcheck");
+  if (options.profiles) os::set_environment("ANYWARP_PROFILE", here());
+  if (options.traces) os::set_environment("ANYWARP_TRACE", here());
+  if (options.as_json) os::set_environment("ANYWARP_JSON", "1");
+}
+
+int run_tool(std::string_view name, const Options& options) {
+  if (name == "compile") return compile(options) ? 0 : failed;
+  if (name == "cache")
+    return std::fputs(cache_report(options.clears, options.as_json).c_str(), stdout) < 0 ||
+                   std::fflush(stdout) != 0
+               ? failed
+               : 0;
+  const tools::Table& tools = driver_tools();
+  if (name == "check") return tools.check(options.input.c_str(), options.as_json);
+  if (name == "selftest") return tools.selftest(60 * options.minutes, options.as_json);
+  if (name == "precompile")
+    return tools.precompile({options.input.c_str(), options.kernel.c_str(), options.blocks}, options.as_json);
+  if (options.described.empty()) return tools.list_devices(options.as_json);
+  return tools.describe_device(options.described.c_str()) ? 0 : failed;
+}
+
 int run_command(int count, char** arguments, bool is_run) {
   CLI::App app("Runs unmodified CUDA programs on any Vulkan GPU, or on the CPU.", "anywarp");
   app.set_version_flag("--version", "anywarp " ANYWARP_VERSION);
   app.require_subcommand(0, 1);
   Options options;
   const CLI::App* run_options = add_run(app, options);
-  const CLI::App* devices = add_devices(app, options);
-  add_compile(app, options);
+  for (const auto add : {add_devices, add_check, add_selftest, add_precompile, add_cache, add_compile})
+    add(app, options);
 
   const int program = is_run ? start_of_program(*run_options, count, arguments) : count;
   try {
@@ -155,15 +252,10 @@ int run_command(int count, char** arguments, bool is_run) {
     return is_run ? run_refused : misused;
   }
 
-  if (is_run && !options.device.empty()) os::set_environment("ANYWARP_DEVICE", options.device);
-  if (options.profiles) os::set_environment("ANYWARP_PROFILE", from_path(std::filesystem::current_path()));
+  const std::string name = app.get_subcommands()[0]->get_name();
+  if (name != "compile") apply_to_settings(options);
   refuse_bad_settings();
-  if (is_run) return run(arguments + program);
-  if (!devices->parsed()) return compile(options) ? 0 : failed;
-  const tools::Table& tools = driver_tools();
-  return (options.device.empty() ? tools.list_devices() : tools.describe_device(options.device.c_str()))
-             ? 0
-             : failed;
+  return is_run ? run(arguments + program) : run_tool(name, options);
 }
 
 }  // namespace

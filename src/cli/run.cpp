@@ -56,6 +56,9 @@ bool can_open(const std::string& selection) {
 
 int run(char* const* arguments) {
   const std::string& selection = settings().device;
+  if (selection == "native" && !(settings().profile_folder + settings().trace_folder).empty())
+    fail(ErrorKind::InvalidValue,
+         "NVIDIA's driver cannot be profiled or traced by anywarp. Choose another device.");
   if (selection == "native") return launch(arguments, Libraries::Native);
   if (!selection.empty() && !can_open(selection)) return run_refused;
   return launch(arguments, Libraries::Ours);

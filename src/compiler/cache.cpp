@@ -25,7 +25,7 @@ namespace fs = std::filesystem;
 using Clock = fs::file_time_type::clock;
 
 constexpr size_t digest_bytes = sizeof(XXH128_canonical_t);
-constexpr uint64_t default_limit_bytes = uint64_t{2} << 30;
+
 constexpr uint64_t disk_block_bytes = 4096;
 
 // Each shelf keeps to its share of the limit, so a store looks at few files and processes share no counter.
@@ -47,7 +47,7 @@ void mark_used(const fs::path& entry) {
 }
 
 // Others may be trimming too, so any file can vanish under us. Files that are not ours are left alone.
-void trim(const fs::path& shelf, uint64_t limit_bytes) {
+Cache::Contents trim(const fs::path& shelf, uint64_t limit_bytes) {
   struct File {
     fs::file_time_type used;
     uint64_t bytes;
@@ -70,10 +70,14 @@ void trim(const fs::path& shelf, uint64_t limit_bytes) {
   }
   std::ranges::sort(files, std::greater(), &File::used);
   uint64_t total = 0;
+  Cache::Contents kept;
   for (const File& file : files) {
     total += file.bytes;
-    if (total > limit_bytes) fs::remove(file.path, gone);
+    if (total > limit_bytes && (fs::remove(file.path, gone) || !gone)) continue;
+    ++kept.entries;
+    kept.bytes += file.bytes;
   }
+  return kept;
 }
 
 // The time is there because containers and machines that share a folder repeat each other's process ids.
@@ -83,7 +87,8 @@ std::string draft_suffix() {
 }
 
 std::string settings_that_change_code() {
-  std::string text = fmt::format("{} {}", settings().exact_math, settings().compute_capability);
+  std::string text = fmt::format("{} {} {}", settings().exact_math, settings().checks_memory(),
+                                 settings().compute_capability);
   for (const std::string& name : settings().debug) text += "," + name;
   return text;
 }
@@ -183,6 +188,16 @@ void Cache::store(Key key, std::string_view value) {
   }
 }
 
+Cache::Contents Cache::trim_to(uint64_t limit_bytes) const {
+  Contents all;
+  for (unsigned shelf = 0; shelf < shelf_count && !folder_.empty(); ++shelf) {
+    const Contents kept = trim(to_path(shelf_of(fmt::format("{:02x}", shelf))), limit_bytes / shelf_count);
+    all.entries += kept.entries;
+    all.bytes += kept.bytes;
+  }
+  return all;
+}
+
 std::string Cache::find_or_make(Key key, const std::function<std::string()>& make) {
   if (std::optional<std::string> found = find(key)) return std::move(*found);
   std::string value = make();
@@ -192,7 +207,7 @@ std::string Cache::find_or_make(Key key, const std::function<std::string()>& mak
 
 Cache& user_cache() {
   // Never destroyed: NVIDIA's runtime calls the driver after our static destructors have run.
-  static auto* const instance = new Cache(user_folder(), default_limit_bytes);
+  static auto* const instance = new Cache(user_folder(), settings().cache_mib << 20);
   return *instance;
 }
 

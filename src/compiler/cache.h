@@ -33,6 +33,16 @@ class Cache {
   // What is stored, else what `make` returns, which is then stored.
   std::string find_or_make(Key key, const std::function<std::string()>& make);
 
+  struct Contents {
+    uint64_t entries = 0;
+    uint64_t bytes = 0;
+  };
+
+  // Drops the oldest entries, and gives what is left.
+  Contents trim_to(uint64_t limit_bytes) const;
+
+  const std::string& folder() const { return folder_; }
+
  private:
   std::string entry_name(Key key) const;
   std::string shelf_of(std::string_view entry) const;

@@ -30,6 +30,8 @@ void watch(const std::stop_token& finished) {
 
 }  // namespace
 
+void Compiling::keep_quiet() { has_told = true; }
+
 Compiling::Compiling(std::string_view kernel) : span_("compile", kernel) {
   if (!has_told && !settings().has_debug("patient")) watcher_ = std::jthread(watch);
 }

@@ -13,6 +13,9 @@ class Compiling {
  public:
   explicit Compiling(std::string_view kernel);
 
+  // For commands that show their own progress.
+  static void keep_quiet();
+
  private:
   ProfiledSpan span_;
   std::jthread watcher_;

@@ -117,6 +117,13 @@ uint64_t Program::most_parameter_bytes() const {
   return most;
 }
 
+Site Program::site(uint32_t number) const {
+  const auto [source, text] = state_->linked.text_at(number);
+  if (source == nullptr) return {.ptx_place = "not known"};
+  const auto [file, line] = source->source_line(text);
+  return {file, line, source->place(text), ptx::excerpt(text.substr(0, text.find(';')))};
+}
+
 lower::KernelLayout Program::layout(std::string_view kernel) const {
   return layout_from_bytes(user_cache().find_or_make({"layout", state_->ptx_digest, kernel}, [&] {
     const Compiling compiling(kernel);

@@ -16,6 +16,14 @@ struct Graph;
 
 namespace anywarp::compiler {
 
+// Where an access comes from. The file is empty unless the program was built with line information.
+struct Site {
+  std::string file;
+  unsigned line = 0;
+  std::string ptx_place;
+  std::string instruction;
+};
+
 // The PTX of a module, which may be linked from several objects. It is indexed when made; a kernel is parsed
 // only when the cache cannot answer for it. Thread-safe.
 class Program {
@@ -33,6 +41,9 @@ class Program {
   // parameters that any takes.
   std::string_view kernel_at(uint64_t address) const;
   uint64_t most_parameter_bytes() const;
+
+  // Takes ir::Attributes::site.
+  Site site(uint32_t number) const;
 
   // These throw Error if that kernel is malformed or cannot be run.
   lower::KernelLayout layout(std::string_view kernel) const;

@@ -23,6 +23,18 @@ struct SectionHeader {
   uint64_t alignment, entry_size;
 };
 
+struct Symbol {
+  uint32_t name;
+  uint8_t kind, visibility;
+  uint16_t section;
+  uint64_t value, size;
+};
+
+struct DynamicEntry {
+  enum Tag : uint64_t { Needed = 1, OldSearchPath = 15, SearchPath = 29 } tag;
+  uint64_t value;
+};
+
 static_assert(sizeof(FileHeader) == 64 && sizeof(SectionHeader) == 64);
 
 constexpr uint8_t sixty_four_bits = 2;
@@ -30,6 +42,7 @@ constexpr uint8_t little_endian = 1;
 constexpr uint16_t cuda_machine = 190;
 constexpr uint16_t index_is_in_first_section = 0xffff;
 constexpr uint32_t section_without_contents = 8;
+constexpr unsigned strong_binding = 1;
 constexpr const char* table = "section table";
 
 }  // namespace
@@ -70,6 +83,33 @@ std::vector<Bytes> Elf::sections(std::string_view name) const {
     }
   }
   return found;
+}
+
+Linkage Elf::linkage() const {
+  constexpr const char* what = "imports";
+  const auto first = [&](std::string_view name) {
+    const std::vector<Bytes> found = sections(name);
+    return found.empty() ? Bytes({}) : found[0];
+  };
+  const Bytes names = first(".dynstr");
+  const Bytes entries = first(".dynamic");
+  const Bytes symbols = first(".dynsym");
+  Linkage linkage;
+  std::vector<std::string> paths;
+  uint64_t room = room_for_names(file_);
+  for (uint64_t offset = 0; offset < entries.size(); offset += sizeof(DynamicEntry)) {
+    const auto [tag, value] = entries.read<DynamicEntry>(offset, what);
+    if (tag == DynamicEntry::Needed) add_name(linkage.libraries, names.from(value, what), room);
+    if (tag == DynamicEntry::SearchPath || tag == DynamicEntry::OldSearchPath)
+      add_name(paths, names.from(value, what), room);
+  }
+  for (uint64_t offset = 0; offset < symbols.size(); offset += sizeof(Symbol)) {
+    const auto symbol = symbols.read<Symbol>(offset, what);
+    if (symbol.section == 0 && symbol.kind >> 4 == strong_binding)
+      add_name(linkage.functions, names.from(symbol.name, what), room);
+  }
+  for (const std::string& path : paths) linkage.search_path += path + ':';
+  return linkage;
 }
 
 }  // namespace anywarp::container

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "container/bytes.h"
+#include "container/linkage.h"
 
 namespace anywarp::container {
 
@@ -20,6 +21,7 @@ class Elf {
 
   // The contents of each section that is called `name`, or `name.SUFFIX`.
   std::vector<Bytes> sections(std::string_view name) const;
+  Linkage linkage() const;
 
  private:
   Bytes file_;

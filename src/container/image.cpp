@@ -7,6 +7,7 @@
 #include "container/archive.h"
 #include "container/elf.h"
 #include "container/fatbin.h"
+#include "container/pe.h"
 #include "support/demangle.h"
 #include "support/error.h"
 #include "support/large_string.h"
@@ -126,6 +127,13 @@ std::vector<std::string> best_ptx(Versions versions, int capability) {
   if (held.empty() && std::ranges::count(versions, Code::Kind::LinkTimeIr, &Code::kind) != 0) {
     held = "code for link-time optimisation";
   }
+  // Nobody rebuilds PyTorch, and its kernels' names fill a screen.
+  if (origin.contains("torch_cuda")) {
+    fail(ErrorKind::NoPtx,
+         "this build of PyTorch holds no PTX, so it cannot run. PyPI's wheels hold none.\n"
+         "         Install conda-forge's: CONDA_OVERRIDE_CUDA=12.9 conda create -n torch -c conda-forge "
+         "'pytorch=2.10.0=cuda129*'");
+  }
   fail(ErrorKind::NoPtx,
        "{} holds {}no PTX, so {} cannot run.\n         Rebuild it with -gencode "
        "arch=compute_80,code=compute_80.",
@@ -188,30 +196,43 @@ std::vector<Image> Image::all_in_file(std::string_view bytes, const std::string&
     }
     return images;
   }
+  const auto add_modules = [&](const auto& file) {
+    for (const Bytes section : file.sections(".nv_fatbin")) {
+      for (Fatbin& fatbin : read_fatbins(section))
+        images.push_back(Image({origin, std::move(fatbin.versions)}));
+    }
+    Contents separate{origin};
+    for (const Bytes section : file.sections("__nv_relfatbin")) {
+      for (Fatbin& fatbin : read_fatbins(section)) separate.objects.push_back(std::move(fatbin.versions));
+    }
+    if (!separate.objects.empty()) images.push_back(Image(std::move(separate)));
+    return true;
+  };
   const bool is_host_file = naming(origin, [&] {
-    if (bytes.starts_with("MZ"))
-      fail(ErrorKind::Unsupported, "it is a Windows binary. Pass its PTX or fatbin");
+    if (bytes.starts_with(pe_magic)) return add_modules(Pe(Bytes(bytes)));
     if (!bytes.starts_with(elf_magic)) return false;
     const Elf elf{Bytes(bytes)};
     if (elf.cubin_target()) return false;
     if (!elf.has_sections())
       fail(ErrorKind::InvalidImage, "it has no section table. Pass an unstripped copy");
-    for (const Bytes section : elf.sections(".nv_fatbin")) {
-      for (Fatbin& fatbin : read_fatbins(section))
-        images.push_back(Image({origin, std::move(fatbin.versions)}));
-    }
-    Contents separate{origin};
-    for (const Bytes section : elf.sections("__nv_relfatbin")) {
-      for (Fatbin& fatbin : read_fatbins(section)) separate.objects.push_back(std::move(fatbin.versions));
-    }
-    if (!separate.objects.empty()) images.push_back(Image(std::move(separate)));
-    return true;
+    return add_modules(elf);
   });
   if (!is_host_file) images.push_back(from_buffer(bytes, origin));
   return images;
 }
 
 const std::string& Image::origin() const { return contents_->origin; }
+
+bool Image::has_machine_code() const {
+  const auto has_functions = [&](const Versions& versions) {
+    return std::ranges::any_of(versions, [&](const Code& code) {
+      std::string storage;
+      return code.kind != Code::Kind::Cubin ||
+             naming(origin(), [&] { return !Elf(code.unpack(storage)).sections(".text").empty(); });
+    });
+  };
+  return has_functions(contents_->module) || std::ranges::any_of(contents_->objects, has_functions);
+}
 
 std::vector<std::string> Image::ptx_objects(int capability, std::string_view kernel) const {
   const auto best = [&](const Versions& versions) {

@@ -17,12 +17,15 @@ class Image {
   static Image from_pointer(const void* image);
   // Takes the contents of a .ptx, .cubin or .fatbin file. `origin` names it in messages.
   static Image from_buffer(std::string_view bytes, std::string origin);
-  // Also takes an ELF executable, shared object, object file or static library, which has any number of
-  // modules. The objects that one ELF file has from -rdc make one.
+  // Also takes an ELF or PE program or library, an ELF object file or a static library, which has any number
+  // of modules. The objects that one ELF file has from -rdc make one.
   static std::vector<Image> all_in_file(std::string_view bytes, const std::string& origin);
 
   // For a pointer, the file name of the executable or library that holds it.
   const std::string& origin() const;
+
+  // Whether any version but PTX holds a function.
+  bool has_machine_code() const;
 
   // The PTX of each object that the module is linked from: one, unless it was built with -rdc. Each is the
   // version with the highest target not above `capability` (86 for 8.6), else the one with the lowest.

@@ -1,8 +1,9 @@
 add_subdirectory(vma)
 add_subdirectory(host)
 add_subdirectory(interpreter)
+add_subdirectory(memcheck)
 add_subdirectory(vulkan)
-anywarp_library(device anywarp_compiler anywarp_device_interpreter anywarp_device_vulkan)
+anywarp_library(device anywarp_compiler anywarp_device_interpreter anywarp_device_memcheck anywarp_device_vulkan)
 
 if(ANYWARP_CPU)
   add_subdirectory(cpu)

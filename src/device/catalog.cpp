@@ -1,6 +1,7 @@
 #include "device/catalog.h"
 
 #include "device/interpreter/interpreter.h"
+#include "device/memcheck/memcheck.h"
 #include "device/selection.h"
 #include "device/vulkan/vulkan.h"
 #ifdef ANYWARP_HAS_CPU
@@ -23,7 +24,10 @@ Sources this_machine() { return {vulkan_candidates, cpu_candidate, interpreter_c
 std::vector<Candidate> list_devices() { return list_devices(this_machine()); }
 
 std::vector<std::unique_ptr<Device>> open_devices(std::string_view selection) {
-  return open_devices(selection, this_machine());
+  if (selection != "memcheck") return open_devices(selection, this_machine());
+  std::vector<std::unique_ptr<Device>> only;
+  only.push_back(open_memcheck());
+  return only;
 }
 
 }  // namespace anywarp::device

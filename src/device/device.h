@@ -26,6 +26,7 @@ using Address = uint64_t;
 struct Properties {
   std::string id;  // What --device calls it: "cpu", "vulkan:0", "interpreter:32".
   std::string name;
+  std::string driver;  // Its name and version, if the device has one.
   std::array<uint8_t, 16> uuid{};
   uint64_t memory_bytes = 0;
   uint32_t multiprocessors = 1;
@@ -68,6 +69,8 @@ class Pages {
 class Executable {
  public:
   virtual ~Executable() = default;
+  // Does now what compiling a usual launch would otherwise do.
+  virtual void finish_compiling() const {}
 };
 
 struct Launch {

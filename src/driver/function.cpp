@@ -165,6 +165,11 @@ Occupancy Function::occupancy() {
 }
 
 operation::Launch Function::make_launch(const LaunchShape& shape, LaunchArguments arguments) {
+  if (is_tracing) {
+    write_trace_line("launch",
+                     fmt::format("{} in {} blocks of {}, with {} bytes of dynamic shared memory", name_,
+                                 to_text(shape.grid), to_text(shape.block), shape.dynamic_shared_bytes));
+  }
   Interval compiling;
   if (!has_layout_) compiling.begin();
   check_shape(shape);

@@ -19,7 +19,10 @@ const compiler::Program& Library::program(std::string_view kernel) {
   const std::scoped_lock guard(mutex_);
   if (program_) return *program_;
   const ProfiledSpan span("load", image_.origin());
-  program_.emplace(image_.ptx_objects(settings().compute_capability, kernel), image_.origin());
+  std::vector<std::string> objects = image_.ptx_objects(settings().compute_capability, kernel);
+  for (size_t index = 0; is_tracing && index < objects.size(); ++index)
+    save_for_trace(objects[index], image_.origin());
+  program_.emplace(std::move(objects), image_.origin());
   return *program_;
 }
 

@@ -7,6 +7,7 @@
 #include "driver/context.h"
 #include "driver/memory/pool.h"
 #include "support/error.h"
+#include "support/trace.h"
 
 namespace anywarp::driver {
 namespace {
@@ -47,6 +48,8 @@ bool enlist(const std::shared_ptr<Allocation>& allocation) {
     if (below.address + below.bytes > allocation->address) return false;
   }
   allocations.emplace_hint(above, allocation->address, allocation);
+  if (is_tracing)
+    write_trace_line("allocated", fmt::format("{} bytes at {:#x}", allocation->bytes, allocation->address));
   return true;
 }
 
@@ -58,6 +61,7 @@ bool unlist(const Allocation& allocation) {
   if (found == allocations.end() || found->second.get() != &allocation) return false;
   listed = std::move(found->second);
   allocations.erase(found);
+  if (is_tracing) write_trace_line("freed", fmt::format("{:#x}", allocation.address));
   return true;
 }
 

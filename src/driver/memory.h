@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "device/memcheck/ledger.h"
 #include "driver/memory/advice.h"
 #include "driver/memory/block.h"
 
@@ -56,6 +57,7 @@ class Allocation {
   const unsigned flags;
   const uint64_t id;
   const std::shared_ptr<Pool> pool;
+  const device::LedgerEntry ledger_entry{address, bytes};
 
   std::atomic<bool> sync_memops = false;  // Whether even copies and fills within a device make the host wait.
   // False for a mapping until access is granted, and for registered memory that a device cannot use.

@@ -69,6 +69,11 @@ CUresult report_exception(std::string_view where) noexcept {
   }
 }
 
+void trace_failure(CUresult result) noexcept {
+  const ResultText* const text = describe(result);
+  write_trace_line("result", text != nullptr ? text->name : "unknown");
+}
+
 const ResultText* describe(CUresult result) {
   const auto* found = std::ranges::find(result_texts, result, &ResultText::result);
   return found == std::end(result_texts) ? nullptr : found;

@@ -8,6 +8,7 @@
 
 #include "driver/cuda_api.h"
 #include "support/log.h"
+#include "support/trace.h"
 
 namespace anywarp::driver {
 
@@ -39,6 +40,13 @@ template <typename... Arguments>
 
 // Inside a handler: logs the exception and returns its code. `where` is the call or activity that failed.
 CUresult report_exception(std::string_view where) noexcept;
+
+void trace_failure(CUresult result) noexcept;
+
+inline CUresult traced(CUresult result) noexcept {
+  if (result != CUDA_SUCCESS && is_tracing) trace_failure(result);
+  return result;
+}
 
 struct ResultText {
   CUresult result;

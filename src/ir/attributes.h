@@ -67,6 +67,8 @@ struct Attributes {
   bool invariant = false;  // Nothing writes the loaded memory while the kernel runs.
   bool unaligned = false;  // A plain access has any address, and any number of values.
   bool likely = false;     // An `if` nearly always runs its first region.
+  // Of an access, for the device "memcheck" alone: where its PTX is, as ptx::LinkedModule numbers that.
+  uint32_t site = 0;
 
   bool operator==(const Attributes&) const = default;
 };

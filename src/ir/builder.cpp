@@ -141,6 +141,7 @@ Instruction Builder::start_construct(Op op, Values operands, size_t region_count
 Values Builder::finish(Instruction instruction, const std::vector<Type>& result_types) {
   for (const Type result_type : result_types)
     instruction.results.push_back(function_->new_value(result_type));
+  if (site_ != 0 && is_memory_access(instruction.op)) instruction.attributes.site = site_;
   append(std::move(instruction));
   return region_->instructions.back().results;
 }

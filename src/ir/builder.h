@@ -14,6 +14,8 @@ class Builder {
   Function& function() const { return *function_; }
   Region& region() const { return *region_; }
   void move_to(Region& region) { region_ = &region; }
+  // Gives the accesses that follow this Attributes::site.
+  void set_site(uint32_t site) { site_ = site; }
   Type type(Value value) const { return function_->type(value); }
   std::vector<Type> types(const Values& values) const;
 
@@ -109,6 +111,7 @@ class Builder {
 
   Function* function_;
   Region* region_;
+  uint32_t site_ = 0;
 };
 
 // Puts what `emit` appends at the start of the function.

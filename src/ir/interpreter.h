@@ -5,8 +5,22 @@
 #include <span>
 
 #include "ir/function.h"
+#include "support/error.h"
 
 namespace anywarp::ir {
+
+// Checks a launch's accesses more closely than the interpreter can.
+class Inspector {
+ public:
+  // Empty if global memory may be used there. Otherwise it goes on from "which is".
+  virtual std::string problem_with(uint64_t address, uint32_t bytes) const = 0;
+  // Throws the Error for a bad access of any space.
+  virtual void report(ErrorKind kind, const std::array<uint32_t, 3>& block, uint32_t thread,
+                      std::string_view problem, uint32_t site) const = 0;
+
+ protected:
+  ~Inspector() = default;
+};
 
 struct Interpretation {
   Dim3 grid;
@@ -18,6 +32,7 @@ struct Interpretation {
   bool needs_full_barriers = false;  // Whether even a thread that has exited may not miss one, as in Vulkan.
   // Once set, blocks end where they are: they may be waiting for one that has failed on another thread.
   const std::atomic<bool>* has_failed = nullptr;
+  const Inspector* inspector = nullptr;
 };
 
 // Runs blocks [begin, end) of the grid, counted with x fastest. Global addresses are host pointers.

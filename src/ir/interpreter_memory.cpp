@@ -40,7 +40,8 @@ uint64_t with_atomic(std::byte* place, Type type, Access access) {
 }  // namespace
 
 Memory::Memory(const Function& function, const Interpretation& launch)
-    : shared_bytes_(function.shared_bytes + launch.dynamic_shared_bytes),
+    : inspector_(launch.inspector),
+      shared_bytes_(function.shared_bytes + launch.dynamic_shared_bytes),
       local_bytes_(function.local_bytes),
       parameter_bytes_(launch.arguments.size()),
       local_words_(words(local_bytes_)),
@@ -77,6 +78,10 @@ std::byte* Memory::locate(const Instruction& access, Space space, uint64_t addre
     reject(ErrorKind::IllegalAddress, "not a pointer");
   if (!access.attributes.unaligned && (address & (bytes - 1)) != 0)
     reject(ErrorKind::MisalignedAddress, "misaligned");
+  if (space == Space::Global && inspector_ != nullptr) {
+    if (const std::string problem = inspector_->problem_with(address, bytes); !problem.empty())
+      reject(ErrorKind::IllegalAddress, problem);
+  }
   if (space == Space::Global) return reinterpret_cast<std::byte*>(address);
   if (space == Space::Shared) return within(shared_.data(), shared_bytes_);
   if (space == Space::Local) return within(local_.data() + size_t{thread} * local_words_, local_bytes_);

@@ -26,6 +26,7 @@ class Memory {
   // Words, so that an aligned offset is aligned for the host's atomics.
   using Words = std::vector<uint64_t>;
 
+  const Inspector* inspector_;
   uint32_t shared_bytes_;
   uint32_t local_bytes_;
   uint32_t parameter_bytes_;

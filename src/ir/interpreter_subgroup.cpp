@@ -247,6 +247,9 @@ std::byte* Subgroup::locate(const Step& step, uint64_t address, uint32_t bytes, 
     return block_.memory.locate(*step.instruction, step.instruction->attributes.space, address, bytes,
                                 first_thread_ + thread);
   } catch (const Error& error) {
+    if (const Inspector* inspector = block_.launch.inspector)
+      inspector->report(error.kind(), block_.id, first_thread_ + thread, error.what(),
+                        step.instruction->attributes.site);
     reject(error.kind(), error.what());
   }
 }

@@ -7,6 +7,7 @@
 #include "lower/failure.h"
 #include "lower/opcode_table.h"
 #include "support/error.h"
+#include "support/settings.h"
 
 namespace anywarp::lower {
 namespace {
@@ -39,6 +40,8 @@ Frame::Frame(Kernel& kernel, const Definition& definition)
 
 void Frame::lower_body() {
   const Kernel::Place caller = kernel_.place();
+  // The library's accesses belong to the instruction that called it.
+  const bool marks_sites = settings().checks_memory() && !is_in_library();
   // What `alloca` takes is given back on return.
   std::optional<Slot> top;
   if (std::ranges::count(body_.instructions, std::string_view("alloca"), &ptx::Instruction::opcode) != 0)
@@ -51,6 +54,7 @@ void Frame::lower_body() {
       writer_.enter(writer_.add_node());
     }
     kernel_.move_to({definition_.module, instruction.text});
+    if (marks_sites) writer_.builder().set_site(kernel_.linked().site_of(instruction.text));
     lower_instruction(*this, instruction);
   }
   writer_.enter(return_node());

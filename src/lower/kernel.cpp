@@ -17,7 +17,7 @@ constexpr uint32_t most_threads = 1024;
 // Beyond every device; the driver checks a launch against the one that it has.
 constexpr uint32_t most_shared_bytes = 16 << 20;
 // Inlining can grow code exponentially, and it takes our stack as deep as the calls go.
-constexpr uint64_t most_instructions = 4'000'000;
+using ptx::most_instructions;
 constexpr uint64_t cost_of_call = 16;  // In instructions, for the nodes that it adds.
 constexpr size_t most_call_depth = 128;
 // What cooperative groups expect at %reserved_smem_offset_1, for tiles of several warps.

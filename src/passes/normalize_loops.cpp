@@ -5,12 +5,18 @@
 
 #include "ir/builder.h"
 
+#include "support/demangle.h"
+#include "support/error.h"
+
 namespace anywarp::passes {
 namespace {
 
 using Nodes = std::vector<uint32_t>;
 
 // Appends what `root` reaches through nodes that `claim` accepts, each after its successors.
+// Each level takes a sweep of all that it holds.
+constexpr unsigned most_nested_loops = 128;
+
 template <typename Claim>
 void append_postorder(const ir::Graph& graph, uint32_t root, const Claim& claim, Nodes& order) {
   std::vector<std::pair<uint32_t, unsigned>> path = {{root, 0}};
@@ -97,6 +103,9 @@ class Normalizer {
   }
 
   void make_loop(const Nodes& members, uint32_t outer) {
+    unsigned depth = 1;
+    for (uint32_t around = outer; around != 0; around = forest_.loops[around].parent) ++depth;
+    check_nesting(graph_.function, "loops", depth, most_nested_loops);
     const uint32_t loop = forest_.loops.size();
     for (const uint32_t node : members) forest_.loop_of[node] = loop;
     const auto is_outside = [&](uint32_t node) { return forest_.loop_of[node] != loop; };
@@ -139,6 +148,13 @@ class Normalizer {
 }  // namespace
 
 LoopForest normalize_loops(ir::Graph& graph) { return Normalizer(graph).run(); }
+
+void check_nesting(const ir::Function& function, const char* what, unsigned depth, unsigned most) {
+  if (depth > most) {
+    fail(ErrorKind::Unsupported, "kernel {} cannot run: its {} are nested more than {} deep. Split it up.",
+         demangle(function.name), what, most);
+  }
+}
 
 std::vector<uint32_t> reverse_postorder(const ir::Graph& graph, uint32_t entry) {
   std::vector<uint8_t> seen(graph.nodes.size());

@@ -23,4 +23,7 @@ LoopForest normalize_loops(ir::Graph& graph);
 // The nodes that `entry` reaches, each before its successors except along an edge that closes a cycle.
 std::vector<uint32_t> reverse_postorder(const ir::Graph& graph, uint32_t entry);
 
+// Throws Error(Unsupported) past `most`.
+void check_nesting(const ir::Function& function, const char* what, unsigned depth, unsigned most);
+
 }  // namespace anywarp::passes

@@ -19,6 +19,8 @@ constexpr uint32_t none = UINT32_MAX;
 // Below this depth a chain of tests nests as plain if-else. Past it the chain is laid out flat, with
 // multi-level breaks, so that the passes' recursion stays shallow.
 constexpr unsigned nesting_limit = 24;
+// Every pass recurses this deep, on the stack of whichever of the program's threads launches the kernel.
+constexpr unsigned most_depth = 1024;
 
 // Points each edge past the empty nodes that it leads through.
 void skip_empty_nodes(ir::Graph& graph) {
@@ -208,7 +210,7 @@ class Structurizer {
     ir::Label unused = none;
     ir::Label& label = next == none ? unused : places_[next].label;
     const ir::Label outer = std::exchange(label, construct.immediate);
-    ++depth_;
+    check_nesting(graph_.function, "branches", ++depth_, most_depth);
     builder_.fill(construct.regions[region], body);
     --depth_;
     label = outer;

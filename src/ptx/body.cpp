@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <deque>
+#include <utility>
 
 #include "ptx/declarations.h"
 #include "ptx/module.h"
@@ -263,6 +264,11 @@ class BodyParser {
 
 Body Module::parse_body(const Function& function) const {
   ANYWARP_ASSERT(function.is_defined());
+  if (function.body.size() > most_instructions &&
+      std::cmp_greater(std::ranges::count(function.body, ';'), most_instructions)) {
+    fail(ErrorKind::Unsupported, "{}: this function has more than {} instructions. Split it up.",
+         source_.place(function.name), most_instructions);
+  }
   Body body = BodyParser(source_, function).parse();
   for (const Instruction& instruction : body.instructions) {
     if (narrows_doubles_ && std::ranges::count(instruction.modifiers, "f64") != 0)

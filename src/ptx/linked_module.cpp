@@ -126,6 +126,27 @@ void LinkedModule::name_variables() {
     variable_indices_.emplace(variables_[index].variable->name.data(), index);
 }
 
+uint32_t LinkedModule::site_of(std::string_view part) const {
+  uint64_t first = 1;
+  for (const auto& module : modules_) {
+    const uint64_t offset =
+        reinterpret_cast<uintptr_t>(part.data()) - reinterpret_cast<uintptr_t>(module->text().data());
+    if (offset < module->text().size()) return first + offset <= UINT32_MAX ? first + offset : 0;
+    first += module->text().size();
+  }
+  return 0;
+}
+
+std::pair<const Source*, std::string_view> LinkedModule::text_at(uint32_t site) const {
+  uint64_t offset = site - uint64_t{1};
+  for (const auto& module : modules_) {
+    if (offset < module->text().size())
+      return {&module->source(), std::string_view(module->text()).substr(offset)};
+    offset -= module->text().size();
+  }
+  return {};
+}
+
 bool LinkedModule::contains(const Module& module) const {
   return std::ranges::any_of(modules_, [&](const auto& own) { return own.get() == &module; });
 }

@@ -40,6 +40,10 @@ class LinkedModule {
   const Modules& modules() const { return modules_; }
   bool contains(const Module& module) const;
 
+  // Numbers the places in all the modules' texts, from 1, and finds one again: the text from there on.
+  uint32_t site_of(std::string_view part) const;
+  std::pair<const Source*, std::string_view> text_at(uint32_t site) const;
+
   const std::vector<std::string>& kernel_names() const { return kernel_names_; }
   std::optional<Definition> find_kernel(std::string_view name) const;
   // The definitions that count, in order.

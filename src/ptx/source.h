@@ -13,6 +13,9 @@ struct Source {
   // "ORIGIN:LINE" for a part of the text. Lines are counted only here, so that parsing need not.
   std::string place(std::string_view part) const;
 
+  // The source file and line that the last `.loc` before a part names. The file is empty if there is none.
+  std::pair<std::string, unsigned> source_line(std::string_view part) const;
+
   // Throws Error(InvalidPtx).
   [[noreturn]] void reject(std::string_view part, std::string_view problem) const;
 };

@@ -95,6 +95,9 @@ struct Instruction {
   bool is_branch_target = false;
 };
 
+// Of one function, and of a kernel with all that is inlined in it.
+inline constexpr uint64_t most_instructions = 4'000'000;
+
 // A function's body, with its scopes flattened and its names resolved.
 struct Body {
   // The results, the parameters, then what the body declares. Of `%r<N>`, only the names that are used.

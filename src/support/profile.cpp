@@ -1,9 +1,10 @@
 #include "support/profile.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <map>
 #include <mutex>
-#include <nlohmann/json.hpp>
+
 #include <span>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "support/demangle.h"
 #include "support/error.h"
 #include "support/file.h"
+#include "support/json.h"
 #include "support/os/process.h"
 #include "support/settings.h"
 
@@ -18,7 +20,6 @@ namespace anywarp {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Json = nlohmann::ordered_json;
 
 // Past this the table stays complete, but the timeline would be too large to open.
 constexpr size_t most_events = 500'000;
@@ -80,7 +81,7 @@ std::string table_of(const std::vector<Row>& rows) {
 }
 
 // Chrome's trace format, which allows other members beside the events.
-std::string timeline_of(const std::vector<Row>& rows, const std::vector<Event>& events) {
+Json timeline_of(const std::vector<Row>& rows, const std::vector<Event>& events) {
   std::map<Row, std::string> names;
   Json timeline = {{"totals", Json::array()}, {"traceEvents", Json::array()}};
   for (const Row row : rows) {
@@ -98,7 +99,7 @@ std::string timeline_of(const std::vector<Row>& rows, const std::vector<Event>& 
                                        {"pid", os::process_id()},
                                        {"tid", event.thread}});
   }
-  return timeline.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return timeline;
 }
 
 }  // namespace
@@ -138,10 +139,17 @@ void report_profile() {
       fmt::format("{}/anywarp-profile-{}.json", settings().profile_folder, os::process_id());
   std::string ending = fmt::format("{} has every row, and a timeline{} for ui.perfetto.dev.", path,
                                    all.events.size() < most_events ? "" : " of the start");
+  const Json timeline = timeline_of(rows, all.events);
   try {
-    write_file(path, timeline_of(rows, all.events));
+    write_file(path, json_text(timeline));
   } catch (const Error& error) {
     ending = error.what();
+  }
+  if (settings().reports_json) {
+    std::fputs(json_text({{"process", os::process_id()}, {"timeline", path}, {"totals", timeline["totals"]}})
+                   .c_str(),
+               stderr);
+    return;
   }
   write_log_line(fmt::format("profile of process {}\n{}\n{}", os::process_id(), table_of(rows), ending));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdlib>
 
 namespace anywarp {
@@ -33,6 +34,20 @@ bool parse_capability(Settings& into, std::string_view text) {
   return capability >= 30;
 }
 
+template <bool Settings::* flag>
+bool parse_flag(Settings& into, std::string_view text) {
+  into.*flag = text == "1";
+  return into.*flag || text == "0";
+}
+
+bool parse_cache_size(Settings& into, std::string_view text) {
+  uint32_t size = 0;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), size);
+  if (error != std::errc() || stop != text.end() || size == 0) return false;
+  into.cache_mib = size;
+  return true;
+}
+
 constexpr std::array variables = {
     Variable{"ANYWARP_DEVICE", "a device",
              [](Settings& into, std::string_view text) { return !(into.device = text).empty(); }},
@@ -41,11 +56,11 @@ constexpr std::array variables = {
     Variable{"ANYWARP_PROFILE", "a folder",
              [](Settings& into, std::string_view text) { return !(into.profile_folder = text).empty(); }},
     Variable{"ANYWARP_LOG", "off, error, warning, info or debug", parse_log_level},
-    Variable{"ANYWARP_EXACT_MATH", "0 or 1",
-             [](Settings& into, std::string_view text) {
-               into.exact_math = text == "1";
-               return into.exact_math || text == "0";
-             }},
+    Variable{"ANYWARP_TRACE", "a folder",
+             [](Settings& into, std::string_view text) { return !(into.trace_folder = text).empty(); }},
+    Variable{"ANYWARP_JSON", "0 or 1", parse_flag<&Settings::reports_json>},
+    Variable{"ANYWARP_CACHE_MIB", "a whole number of MiB, from 1", parse_cache_size},
+    Variable{"ANYWARP_EXACT_MATH", "0 or 1", parse_flag<&Settings::exact_math>},
     Variable{"ANYWARP_CAPABILITY", "a compute capability such as 8.6", parse_capability},
     Variable{"ANYWARP_DEBUG", "a comma list of switches",
              [](Settings& into, std::string_view text) { return !(into.debug = split_list(text)).empty(); }},
@@ -72,10 +87,10 @@ const Settings& settings() {
   return *instance;
 }
 
-std::vector<std::string> split_list(std::string_view list) {
+std::vector<std::string> split_list(std::string_view list, char separator) {
   std::vector<std::string> items;
   for (size_t begin = 0; begin < list.size();) {
-    const size_t end = std::min(list.find(',', begin), list.size());
+    const size_t end = std::min(list.find(separator, begin), list.size());
     if (end > begin) items.emplace_back(list.substr(begin, end - begin));
     begin = end + 1;
   }

@@ -13,6 +13,9 @@ struct Settings {
   std::string device;
   std::string cache_folder;    // Empty for the default.
   std::string profile_folder;  // Empty for no profile.
+  std::string trace_folder;    // The same for the trace.
+  bool reports_json = false;
+  uint64_t cache_mib = 2048;
   LogLevel log_level = LogLevel::Error;
   bool exact_math = false;
   int compute_capability = 86;
@@ -22,12 +25,13 @@ struct Settings {
   // refuse to start while there is any.
   std::vector<std::string> problems;
 
+  bool checks_memory() const { return device == "memcheck"; }
   bool has_debug(std::string_view name) const;
 };
 
 const Settings& settings();
 
-// The non-empty items of a comma list.
-std::vector<std::string> split_list(std::string_view list);
+// The non-empty items of a list.
+std::vector<std::string> split_list(std::string_view list, char separator = ',');
 
 }  // namespace anywarp

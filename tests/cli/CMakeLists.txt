@@ -7,7 +7,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${fixtures}")
 
 anywarp_nvcc("${fixtures}/app" app.cu)
 anywarp_nvcc("${fixtures}/app-without-ptx" app.cu -gencode arch=compute_86,code=sm_86)
-add_custom_target(cli_programs ALL DEPENDS "${fixtures}/app" "${fixtures}/app-without-ptx")
+anywarp_nvcc("${fixtures}/faulty" faulty.cu -lineinfo)
+add_custom_target(cli_programs ALL DEPENDS "${fixtures}/app" "${fixtures}/app-without-ptx" "${fixtures}/faulty")
 
 add_library(cli_decoy SHARED decoy.cpp)
 set_target_properties(cli_decoy PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
@@ -32,7 +33,8 @@ find_program(ANYWARP_PYTHON python3 REQUIRED)
 set(environment "TEST_BUILD=${PROJECT_BINARY_DIR}" "TEST_FIXTURES=${fixtures}" "TEST_CMAKE=${CMAKE_COMMAND}"
                 "TEST_HAS_CPU=$<BOOL:${ANYWARP_CPU}>" "VK_ICD_FILENAMES=${ANYWARP_TEST_VULKAN_DRIVER}"
                 "TEST_NVCC=${ANYWARP_NVCC}" "TEST_NVRTC=${nvrtc_LIBRARY}" "TEST_DRIVER_STUB=${driver_stub}")
-foreach(suite run compile compilers)
+list(APPEND environment "TEST_FAULTY_LOADER=$<TARGET_FILE_DIR:losing_loader>" "TEST_C_COMPILER=${CMAKE_C_COMPILER}")
+foreach(suite run compile compilers tools hardening)
   add_test(NAME cli.${suite} COMMAND "${ANYWARP_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/${suite}_test.py")
   set_tests_properties(cli.${suite} PROPERTIES TIMEOUT 600 ENVIRONMENT "${environment}")
 endforeach()

@@ -131,7 +131,8 @@ class Redirection(CommandTest):
 
         moved = moved.rename(self.folder / "a:b")
         self.command = moved / "bin/anywarp"
-        self.assert_fails(self.anywarp("run", APP), REFUSED, "no colon")
+        self.assertEqual(self.output(self.anywarp("run", "-d", HOST_DEVICE, APP)), SUM)
+        self.assert_fails(self.anywarp("run", APP, ANYWARP_CACHE=f"{moved}/cache"), REFUSED, "no colon")
         (moved / "lib/anywarp/libcuda.so.1").unlink()
         self.assert_fails(self.anywarp("run", APP), REFUSED, "libcuda.so.1", "reinstall")
 

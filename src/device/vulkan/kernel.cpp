@@ -116,6 +116,12 @@ Kernel::Code& Kernel::code_of(spirv::Variant variant) const {
   return variants_[variant] = {{std::move(layout), std::string(rest)}};
 }
 
+void Kernel::finish_compiling() const {
+  const std::scoped_lock lock(mutex_);
+  const Compiled& compiled = code_of(usual).compiled;
+  load_pipeline(compiled, usual, shared_bytes(compiled.layout, 0));
+}
+
 // Dynamic sizes are rounded up, so that a program that varies them needs few pipelines.
 uint32_t Kernel::shared_bytes(const spirv::Interface& layout, uint32_t dynamic_bytes) const {
   const uint64_t needed =

@@ -58,6 +58,8 @@ class Kernel final : public device::Executable {
     return select(launch, memory, false);
   }
 
+  void finish_compiling() const override;
+
   const std::string& name() const { return source_.name; }
   uint64_t threads_per_block() const { return source_.block.volume(); }
 

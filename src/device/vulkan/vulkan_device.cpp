@@ -25,6 +25,7 @@ Device::Device(Adapter adapter, const Settings& switches)
                  .maps_pages = true,
                  .exports_memory = opened.exports_memory};
   std::ranges::copy(opened.properties11.deviceUUID, properties_.uuid.begin());
+  properties_.driver = opened.driver;
   description_ = probe(*this);
   description_text_ = spirv::to_json(description_);
 }

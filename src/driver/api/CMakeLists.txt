@@ -24,7 +24,7 @@ if(WIN32)
   set_target_properties(cuda PROPERTIES OUTPUT_NAME nvcuda PREFIX "")
   target_link_options(cuda PRIVATE -static LINKER:--gc-sections)
 else()
-  set_target_properties(cuda PROPERTIES SOVERSION 1 LINK_DEPENDS "${exports}")
+  set_target_properties(cuda PROPERTIES SOVERSION 1 LINK_DEPENDS "${exports}" INSTALL_RPATH $ORIGIN)
   # The pool's threads run this library's code for good, so dlclose must not unload it. The build's identity
   # is part of the kernel cache's key.
   target_link_options(

@@ -14,14 +14,15 @@ namespace anywarp::driver {
 template <typename Body>
 CUresult early_call(const Body& body, const char* name = __builtin_FUNCTION()) noexcept {
   try {
+    trace_call(name);
     if constexpr (std::is_void_v<decltype(body())>) {
       body();
       return CUDA_SUCCESS;
     } else {
-      return body();
+      return traced(body());
     }
   } catch (...) {
-    return report_exception(name);
+    return traced(report_exception(name));
   }
 }
 

@@ -6,6 +6,7 @@
 #include "driver/memory/pool.h"
 #include "driver/result.h"
 #include "driver/stream.h"
+#include "support/settings.h"
 
 namespace anywarp::driver {
 namespace {
@@ -49,7 +50,9 @@ void free_in_stream(Address address, Stream& stream) {
   if (capture::take(stream, [&](Graph& graph, const Dependencies&) { return free_in_graph(graph, address); }))
     return;
   const std::shared_ptr<Allocation> allocation = find_freeable(address, false);
-  if (allocation->origin != Origin::Pool) stream.submit(operation::Routine{[allocation](Executor&) {}});
+  // A pool keeps the memory itself, but the ledger knows it only while the allocation lives.
+  if (allocation->origin != Origin::Pool || settings().checks_memory())
+    stream.submit(operation::Routine{[held = allocation](Executor&) mutable { held.reset(); }});
   release(*allocation, stream.position());
 }
 

@@ -8,6 +8,7 @@
 #include "compiler/program.h"
 #include "container/image.h"
 #include "driver/tools/commands.h"
+#include "driver/tools/kernel_choice.h"
 #include "driver/tools/target.h"
 #include "ir/text.h"
 #include "support/demangle.h"
@@ -18,34 +19,6 @@
 
 namespace anywarp::tools {
 namespace {
-
-constexpr Dim3 largest_block{1024, 1024, 64};
-
-// "blur<3>" for "blur<3>(float*)", given "()"; then "blur", given "<>".
-std::string_view without_suffix(std::string_view name, std::string_view brackets) {
-  if (!name.ends_with(brackets[1])) return name;
-  int depth = 0;
-  for (size_t index = name.size(); index-- > 0;) {
-    depth += name[index] == brackets[1] ? 1 : name[index] == brackets[0] ? -1 : 0;
-    if (depth == 0) return name.substr(0, index);
-  }
-  return name;
-}
-
-// A plain name may leave out the return type, the namespaces, the parameters, and then the template
-// arguments.
-bool is_called(std::string_view mangled, std::string_view wanted) {
-  if (wanted.empty() || mangled == wanted) return true;
-  const std::string signature = demangle(mangled);
-  const std::string_view instance = without_suffix(signature, "()");
-  return std::ranges::any_of(
-      std::array{std::string_view(signature), instance, without_suffix(instance, "<>")},
-      [&](std::string_view name) {
-        if (!name.ends_with(wanted)) return false;
-        name.remove_suffix(wanted.size());
-        return name.empty() || name == "void " || name.ends_with("::");
-      });
-}
 
 std::string listed(const std::string& kernel) {
   const std::string plain = demangle(kernel);
@@ -70,10 +43,9 @@ Dim3 block_for(const std::string& kernel, const lower::KernelLayout& layout, con
     fail(ErrorKind::InvalidValue, "kernel {} needs --block {}.", demangle(kernel),
          text(*layout.required_block));
   }
-  if (asked->x > largest_block.x || asked->y > largest_block.y || asked->z > largest_block.z ||
-      asked->volume() == 0 || asked->volume() > layout.max_threads) {
+  if (!suits(layout, *asked)) {
     fail(ErrorKind::InvalidValue, "--block {} does not suit kernel {}. Use 1 to {} threads, at most {} deep.",
-         text(*asked), demangle(kernel), layout.max_threads, largest_block.z);
+         text(*asked), demangle(kernel), layout.max_threads, deepest_block);
   }
   return *asked;
 }

@@ -33,32 +33,44 @@ std::string arithmetic_of(const Target& target) {
 }
 
 // Only opening a device shows whether its driver computes rightly.
-std::string status_of(const device::Candidate& candidate, bool is_default) {
-  if (!candidate.unusable.empty()) return "Unusable: " + candidate.unusable;
+Json facts_of(const device::Candidate& candidate, bool is_default) {
+  Json facts = {{"id", candidate.id},
+                {"name", candidate.name},
+                {"default", is_default},
+                {"unusable", candidate.unusable}};
+  if (!candidate.unusable.empty()) return facts;
   try {
     const device::Properties properties = candidate.open()->properties();
-    return fmt::format("{}. {:.1f} GiB of memory, {} KiB of shared memory a block.\n{:<10} {}",
-                       is_default ? "Default" : "Used when asked for",
-                       static_cast<double>(properties.memory_bytes) / (1 << 30),
-                       properties.shared_bytes_per_block >> 10, "",
-                       arithmetic_of(present_target(candidate.id)));
+    facts.update({{"driver", properties.driver},
+                  {"memory_bytes", properties.memory_bytes},
+                  {"shared_bytes", properties.shared_bytes_per_block},
+                  {"arithmetic", arithmetic_of(present_target(candidate.id))}});
   } catch (const Error& error) {
-    return fmt::format("Unusable: {}", error.what());
+    facts["unusable"] = error.what();
   }
+  return facts;
+}
+
+std::string status_of(const Json& facts) {
+  if (facts["unusable"] != "") return "Unusable: " + facts["unusable"].get<std::string>();
+  return fmt::format("{}. {:.1f} GiB of memory, {} KiB of shared memory a block.\n{:<10} {}",
+                     facts["default"] ? "Default" : "Used when asked for",
+                     facts["memory_bytes"].get<double>() / (1 << 30),
+                     facts["shared_bytes"].get<uint32_t>() >> 10, "", facts["arithmetic"].get<std::string>());
 }
 
 }  // namespace
 
-std::string device_report() {
+Report device_report() {
   const std::vector<std::string> defaults = default_ids();
-  std::string report;
+  Report report;
   for (const device::Candidate& candidate : device::list_devices()) {
-    report += fmt::format("{:<10} {}\n{:<10} {}\n", candidate.id, candidate.name, "",
-                          status_of(candidate, std::ranges::count(defaults, candidate.id) != 0));
+    const Json facts = facts_of(candidate, std::ranges::count(defaults, candidate.id) != 0);
+    report.text += fmt::format("{:<10} {}\n{:<10} {}\n", candidate.id, candidate.name, "", status_of(facts));
+    report.json["devices"].push_back(facts);
   }
-  if (!settings().device.empty()) {
-    report += fmt::format("\nANYWARP_DEVICE={} overrides the default.\n", settings().device);
-  }
+  if (!settings().device.empty())
+    report.text += fmt::format("\nANYWARP_DEVICE={} overrides the default.\n", settings().device);
   return report;
 }
 

@@ -31,6 +31,16 @@ bool print_result(const Command& command) {
   }
 }
 
+template <typename Command>
+int print_report(bool as_json, const Command& command) {
+  Report report;
+  const bool is_printed = print_result([&] {
+    report = command();
+    return as_json ? json_text(report.json, 2) : report.text;
+  });
+  return is_printed ? report.status : 1;
+}
+
 size_t identify_devices(driver::Identity* identities, size_t capacity) {
   try {
     const std::vector<driver::Identity> all = driver::identify_devices();
@@ -51,12 +61,19 @@ constexpr Table the_table{
             return "";
           });
         },
-    .list_devices = [] { return print_result(device_report); },
+
     .describe_device =
         [](const char* selection) {
           return print_result([&] { return to_json(present_target(selection)); });
         },
     .compile = [](const CompileRequest& request) { return print_result([&] { return compile(request); }); },
+    .list_devices = [](bool as_json) { return print_report(as_json, device_report); },
+    .check = [](const char* path,
+                bool as_json) { return print_report(as_json, [&] { return check(path); }); },
+    .precompile = [](const PrecompileRequest& request,
+                     bool as_json) { return print_report(as_json, [&] { return precompile(request); }); },
+    .selftest = [](double seconds,
+                   bool as_json) { return print_report(as_json, [&] { return selftest(seconds); }); },
     .identify_devices = identify_devices,
     .shares_host_memory = [](bool* answer) -> int {
       return driver::api_result(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "driver/host_work.h"
@@ -29,14 +30,26 @@ struct CompileRequest {
   Form form;
 };
 
+struct PrecompileRequest {
+  const char* path;
+  const char* kernel;
+  std::span<const Dim3> blocks;
+};
+
 struct Table {
   const char* version;  // Nothing after it may be used unless it is the caller's.
 
   // Each of these prints its result or its error, and returns whether it succeeded.
   bool (*check_devices)(const char* selection);
-  bool (*list_devices)();
+
   bool (*describe_device)(const char* selection);
   bool (*compile)(const CompileRequest& request);
+
+  // These print a report or an error, and return the command's exit status.
+  int (*list_devices)(bool as_json);
+  int (*check)(const char* path, bool as_json);
+  int (*precompile)(const PrecompileRequest& request, bool as_json);
+  int (*selftest)(double seconds, bool as_json);
 
   // Fills in as many as fit, and returns how many devices there are: none after an error, which it prints.
   size_t (*identify_devices)(driver::Identity* identities, size_t capacity);

@@ -1,5 +1,6 @@
 # A wrapper has the soname and the symbol version of one of NVIDIA's compilers, and defines only the function that
 # takes options. The rest come from its one dependency, whose name the audit library turns into the program's copy.
+# The Python package has no audit library, and puts a link of that name beside a link to the wrapper.
 
 set(sonames libnvrtc.so.11.2 libnvrtc.so.12 libnvrtc.so.13 libnvJitLink.so.12 libnvJitLink.so.13)
 set(prefix anywarp-wrapped-)
@@ -22,7 +23,8 @@ foreach(soname IN LISTS sonames)
 
   file(CONFIGURE OUTPUT ${wrapper}.map CONTENT "${soname} { global: *${CMAKE_MATCH_1}C*; local: *; };\n")
   add_library(${wrapper} SHARED ${source}.cpp)
-  set_target_properties(${wrapper} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${soname} SKIP_BUILD_RPATH ON)
+  set_target_properties(${wrapper} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${soname}
+                                              INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
   target_compile_definitions(${wrapper} PRIVATE "ANYWARP_SONAME=\"${soname}\"" ANYWARP_MAJOR=${CMAKE_MATCH_2})
   target_link_libraries(${wrapper} PRIVATE anywarp_wrapping -Wl,--no-as-needed ${wrapper}_placeholder
                                            -Wl,--as-needed ${CMAKE_DL_LIBS})

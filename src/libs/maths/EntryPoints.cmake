@@ -79,7 +79,7 @@ foreach(declaration IN LISTS declarations)
     if(NOT body MATCHES "^return ")
       string(APPEND body "; return {}")
     endif()
-    set(body "entry_point = \"${name}\"; try { ${body}; } catch (...) { return ${result}(report(statuses)); }")
+    set(body "try { enter(\"${name}\"); ${body}; } catch (...) { return ${result}(report(statuses)); }")
   else()
     set(body "return ${body};")
   endif()
@@ -104,6 +104,9 @@ set(functions)
 foreach(name IN LISTS absent)
   string(APPEND functions "extern \"C\" int ${name}() { return report_absent(\"${name}\", statuses); }\n")
 endforeach()
+# For `anywarp check`.
+list(JOIN absent " " list)
+string(APPEND functions "extern \"C\" const char anywarp_absent_functions[] = \" ${list} \";\n")
 file(WRITE ${LIBRARY}_absent.cpp "${preamble}${names}${functions}")
 
 # Functions that differ only in a leading type letter are listed once: S, D and Z of gemm as [SDZ]gemm.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "support/log.h"
+#include "support/trace.h"
 
 namespace anywarp::maths {
 namespace {
@@ -22,6 +23,8 @@ thread_local std::string last_error;
 }  // namespace
 
 thread_local constinit const char* entry_point = "";
+
+void enter(const char* function) { trace_call(entry_point = function); }
 
 void throw_failure(Cause cause, const std::string& message) { throw Failure(cause, message); }
 

@@ -70,6 +70,7 @@ void check(int result);
 
 // The function that this thread called last.
 extern thread_local constinit const char* entry_point;
+void enter(const char* function);
 
 // Inside a handler: logs the exception, and returns its status.
 int report(const Statuses& statuses) noexcept;

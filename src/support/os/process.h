@@ -20,6 +20,10 @@ std::string without_trace(const std::function<std::string()>& make);
 // How many processors this process may keep busy, given its affinity and its control group's quota.
 unsigned usable_processor_count();
 std::string processor_name();
+// Such as "Linux 6.1.0".
+std::string system_name();
+
+bool are_errors_on_terminal();
 
 // The path of the executable or library in whose image `address` lies; empty if there is none.
 std::string module_path(const void* address);

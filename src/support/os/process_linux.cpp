@@ -2,6 +2,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -114,6 +115,14 @@ unsigned usable_processor_count() {
                          : sysconf(_SC_NPROCESSORS_ONLN);
   return std::clamp<long>(count, 1, control_group_limit());
 }
+
+std::string system_name() {
+  utsname names{};
+  uname(&names);
+  return std::string(names.sysname) + ' ' + names.release;
+}
+
+bool are_errors_on_terminal() { return isatty(STDERR_FILENO) != 0; }
 
 std::string processor_name() {
   std::ifstream file("/proc/cpuinfo");

@@ -39,6 +39,13 @@ unsigned usable_processor_count() {
   return allowed != 0 ? std::popcount(allowed) : GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
 }
 
+std::string system_name() { return "Windows"; }
+
+bool are_errors_on_terminal() {
+  DWORD mode = 0;
+  return GetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), &mode) != 0;
+}
+
 std::string processor_name() {
   std::array<char, 256> name{};
   DWORD size = name.size();

@@ -1,0 +1,1 @@
+anywarp_library(device_memcheck anywarp_device_host anywarp_compiler nlohmann_json::nlohmann_json)

@@ -1,0 +1,41 @@
+#include "support/trace.h"
+
+#include <atomic>
+#include <cstdio>
+
+#include "support/error.h"
+#include "support/file.h"
+#include "support/json.h"
+#include "support/os/private_file.h"
+#include "support/os/process.h"
+#include "support/settings.h"
+
+namespace anywarp {
+
+const bool is_tracing = !settings().trace_folder.empty();
+
+void write_trace_line(std::string_view kind, std::string_view text) {
+  static std::atomic<unsigned> threads = 0;
+  thread_local const unsigned thread = ++threads;
+  if (settings().reports_json) {
+    std::fputs(json_text({{"process", os::process_id()}, {"thread", thread}, {kind, text}}).c_str(), stderr);
+  } else {
+    write_log_line(fmt::format("[{}:{}] {}{}", os::process_id(), thread,
+                               kind == "call" ? "" : fmt::format("  {}: ", kind), text));
+  }
+}
+
+void save_for_trace(std::string_view ptx, std::string_view origin) {
+  static std::atomic<unsigned> modules = 0;
+  const std::string folder = fmt::format("{}/anywarp-trace-{}", settings().trace_folder, os::process_id());
+  const std::string path = fmt::format("{}/module-{}.ptx", folder, ++modules);
+  try {
+    os::create_private_folders(folder);
+    write_file(path, ptx);
+    write_trace_line("saved", fmt::format("{}, from {}", path, origin));
+  } catch (const Error& error) {
+    log(LogLevel::Error, "cannot save {}: {}", path, error.what());
+  }
+}
+
+}  // namespace anywarp
