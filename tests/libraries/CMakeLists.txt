@@ -8,6 +8,12 @@ if(ANYWARP_CPU)
   list(APPEND devices cpu)
 endif()
 
+# For the values of cuDNN's enumerations.
+foreach(part graph ops cnn adv)
+  file(REAL_PATH "${cudnn_INCLUDE_DIR}/cudnn_${part}.h" header)
+  configure_file("${header}" "${derived}/cudnn_${part}.txt" COPYONLY)
+endforeach()
+
 file(GLOB suites CONFIGURE_DEPENDS *_test.py)
 foreach(suite IN LISTS suites)
   string(REGEX REPLACE ".*/(.*)_test.py" "\\1" name "${suite}")
@@ -15,7 +21,7 @@ foreach(suite IN LISTS suites)
     anywarp_register_cuda_test(libraries.${name}.${device} "${ANYWARP_NUMPY_PYTHON};-B;${suite}" ${device} validate)
     set_property(TEST libraries.${name}.${device} APPEND PROPERTY ENVIRONMENT "TEST_DECLARATIONS=${derived}"
                  "TEST_ANYWARP=$<TARGET_FILE:anywarp>" "TEST_DEVICE_API=${CMAKE_CURRENT_BINARY_DIR}/device_api.ptx"
-                 "TEST_HEADERS=${maths_INCLUDE_DIR}" OPENBLAS_NUM_THREADS=1)
+                  OPENBLAS_NUM_THREADS=1)
   endforeach()
 endforeach()
 

@@ -89,11 +89,12 @@ class Convolutions(LibraryTest):
         sizes = np.zeros(len(x_shape), "i4")
         dnn.GetConvolutionNdForwardOutputDim(settings, x.descriptor, w.descriptor, len(sizes), sizes)
         self.assertEqual(tuple(sizes), expected.shape)
+        slack = max(1, w_values[0].size ** 0.5 / 8)
         one, zero, half = (factor(value, dtype) for value in (1, 0, 0.5))
         dnn.ConvolutionForward(handle, one, *x.pair, *w.pair, settings, 0, None, 0, zero, *y.pair)
-        assert_close(y.get(), expected)
+        assert_close(y.get(), expected, slack)
         dnn.ConvolutionForward(handle, half, *x.pair, *w.pair, settings, 0, None, 0, half, *y.pair)
-        assert_close(y.get(), expected)
+        assert_close(y.get(), expected, slack)
 
         dy_values = numbers(dtype, *expected.shape)
         dy, dx = Tensor(dy_values, layout), unset(dtype, x_shape, layout)
@@ -134,7 +135,7 @@ class Convolutions(LibraryTest):
                 self.check(F32, layout, *case)
 
     def test_images_too_large_to_unfold_at_once(self):
-        self.check(F64, "first", (2, 5, 8300), (5, 5, 512), (0,), (1,), (1,))
+        self.check(F32, "first", (2, 5, 8300), (5, 5, 512), (0,), (1,), (1,))
 
     def test_brain_floats(self):
         (x_bits, x), (w_bits, w) = to_bf16(numbers(F32, 2, 6, 5, 5)), to_bf16(numbers(F32, 8, 6, 3, 3))

@@ -17,7 +17,7 @@ TYPES = {F32: 0, F64: 1, F16: 2, np.dtype("u2"): 9}
 
 
 def read_enumerations():
-    text = "".join(each.read_text() for each in Path(os.environ["TEST_HEADERS"]).glob("cudnn_*_v9.h"))
+    text = "".join(each.read_text() for each in Path(os.environ["TEST_DECLARATIONS"]).glob("cudnn_*.txt"))
     for body in re.findall(
         r"typedef enum {(.*?)}", re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL), re.DOTALL
     ):

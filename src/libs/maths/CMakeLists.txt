@@ -3,13 +3,15 @@
 
 set(roots ${ANYWARP_MATHS_ROOT} "${ANYWARP_MATHS_ROOT}/targets/x86_64-linux" ${cuda_roots})
 find_path(maths_INCLUDE_DIR cublas_api.h HINTS ${roots} PATH_SUFFIXES include REQUIRED)
+find_path(cudnn_INCLUDE_DIR cudnn_graph.h HINTS ${roots} PATH_SUFFIXES include REQUIRED)
 find_path(openblas_INCLUDE_DIR lapacke.h HINTS ${roots} PATH_SUFFIXES include REQUIRED)
 find_library(openblas_LIBRARY libopenblas.a HINTS ${roots} PATH_SUFFIXES lib REQUIRED)
 
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
+set(header_folders "${maths_INCLUDE_DIR}" "${cudnn_INCLUDE_DIR}" "${cuda_headers_INCLUDE_DIR}")
 add_library(maths_headers INTERFACE)
-target_include_directories(maths_headers SYSTEM INTERFACE "${maths_INCLUDE_DIR}" "${cuda_headers_INCLUDE_DIR}")
+target_include_directories(maths_headers SYSTEM INTERFACE ${header_folders})
 target_compile_definitions(maths_headers INTERFACE DISABLE_CUSPARSE_DEPRECATED DISABLE_CUSOLVER_DEPRECATED)
 
 add_library(anywarp-maths SHARED)
@@ -75,7 +77,7 @@ macro(replace_library name headers)
   add_custom_command(
     OUTPUT ${name}_built.cpp ${name}_absent.cpp ${name}.md
     COMMAND "${CMAKE_COMMAND}" "-DCOMPILER=${CMAKE_CXX_COMPILER}" -DLIBRARY=${name} "-DHEADERS=${headers}"
-            "-DFOLDERS=${maths_INCLUDE_DIR};${cuda_headers_INCLUDE_DIR}" "-DTABLE=${folder}/functions.txt" -P
+            "-DFOLDERS=${header_folders}" "-DTABLE=${folder}/functions.txt" -P
             "${CMAKE_CURRENT_SOURCE_DIR}/EntryPoints.cmake"
     DEPENDS EntryPoints.cmake "${folder}/functions.txt"
     COMMENT "Listing the entry points of ${name}"
