@@ -1,4 +1,6 @@
 # as: pytorch
+# mypy: allow-untyped-calls, allow-untyped-decorators
+
 """Times PyTorch's CUDA back end beside its CPU one, each in a process of its own.
 
 pytorch_speed.py models or pytorch_speed.py layers, under `anywarp run`.

@@ -33,7 +33,7 @@ def _loaded(soname: str) -> ctypes.CDLL | None:
 
 
 def _environment_of_run(device: str | None) -> dict[str, str]:
-    command = [_command(), "run", *(["--device", device] if device else []), "--", "env", "-0"]
+    command = [str(_command()), "run", *(["--device", device] if device else []), "--", "env", "-0"]
     result = subprocess.run(command, capture_output=True, check=False)
     if result.returncode != 0:
         raise RuntimeError(os.fsdecode(result.stderr).strip())
@@ -51,7 +51,12 @@ def _wrap_compilers(wrappers: Path) -> None:
     """A wrapper looks beside itself for its compiler, and the compiler there for its own parts."""
     links = Path(tempfile.mkdtemp(prefix="anywarp-"))
     owner = os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(links, ignore_errors=True))
+
+    @atexit.register
+    def remove_links() -> None:
+        if os.getpid() == owner:  # And not a fork.
+            shutil.rmtree(links, ignore_errors=True)
+
     for wrapper in wrappers.iterdir():
         if compiler := _find_compiler(wrapper.name):
             folder = Path(tempfile.mkdtemp(dir=links))

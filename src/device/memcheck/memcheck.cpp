@@ -93,21 +93,23 @@ class MemcheckDevice final : public HostDevice {
   MemcheckDevice() : HostDevice("memcheck", "anywarp memcheck") {}
 
   Address allocate(uint64_t bytes, MemoryKind kind) override {
-    const Address address = HostDevice::allocate(std::min(bytes, UINT64_MAX - gap_bytes) + gap_bytes, kind);
     const std::scoped_lock guard(mutex_);
-    sizes_[address] = bytes + gap_bytes;
-    return address;
+    bytes = std::min(bytes, UINT64_MAX - gap_bytes) + gap_bytes;
+    while (true) {
+      try {
+        return sizes_.emplace(HostDevice::allocate(bytes, kind), bytes).first->first;
+      } catch (const Error&) {
+        if (held_.empty()) throw;
+        release_oldest();
+      }
+    }
   }
 
   void free(Address address) override {
     const std::scoped_lock guard(mutex_);
     held_bytes_ += sizes_.at(address);
     held_.push_back(address);
-    while (held_bytes_ - sizes_.at(held_.front()) > quarantine_bytes) {
-      held_bytes_ -= sizes_.extract(held_.front()).mapped();
-      HostDevice::free(held_.front());
-      held_.pop_front();
-    }
+    while (held_bytes_ - sizes_.at(held_.front()) > quarantine_bytes) release_oldest();
   }
 
   std::unique_ptr<Executable> compile(const compiler::Program& program, std::string_view kernel,
@@ -116,6 +118,12 @@ class MemcheckDevice final : public HostDevice {
   }
 
  private:
+  void release_oldest() {
+    held_bytes_ -= sizes_.extract(held_.front()).mapped();
+    HostDevice::free(held_.front());
+    held_.pop_front();
+  }
+
   std::mutex mutex_;
   std::map<Address, uint64_t> sizes_;
   std::deque<Address> held_;

@@ -29,6 +29,8 @@ constexpr size_t inner_work_per_overhead = 16;
 // These two bound the search from each start.
 constexpr size_t most_members = 4096;
 constexpr size_t most_attempts = 12;
+// After this many starts in a row have failed, a run is passed over whole, and not a round at a time.
+constexpr size_t most_failures = 16;
 // A loop may start anywhere in a round, so plain arithmetic need not be tried at every instruction.
 constexpr size_t pure_start_interval = 16;
 
@@ -180,8 +182,11 @@ class RegionRoller {
       Attempt attempt = try_rolling(std::span(members).first(candidate.period * candidate.rounds), candidate);
       if (attempt.worth > best.worth) best = std::move(attempt);
     }
+    if (candidates.empty()) return start;
+    failures_ = best.worth != 0 ? 0 : failures_ + 1;
     if (best.worth != 0) return replace(best.run, std::move(best.rolled));
-    return candidates.empty() ? start : members[candidates[0].period];
+    const Candidate& first = candidates[0];
+    return members[failures_ < most_failures ? first.period : first.period * first.rounds - 1];
   }
 
   Attempt try_rolling(std::span<const size_t> run, Candidate candidate) {
@@ -220,6 +225,7 @@ class RegionRoller {
   Knowledge& known_;
   const Uniformity& uniformity_;
   size_t work_per_overhead_;
+  size_t failures_ = 0;
   std::vector<Instruction> code_;
   std::vector<Facts> facts_;
   std::map<Value, size_t> last_uses_;
