@@ -12,7 +12,8 @@ START = ".reg .b32 %r<3>; .reg .pred %p; .reg .u64 %a; mov.u32 %r0, %tid.x; ld.p
 
 
 def kernel(name: str, step: Callable[[int], str], steps: int) -> str:
-    return f".entry {name}(.param .u64 out) {{\n{START}{''.join(map(step, range(steps)))}st.global.u32 [%a], %r0; ret; }}\n"
+    body = "".join(map(step, range(steps)))
+    return f".entry {name}(.param .u64 out) {{\n{START}{body}st.global.u32 [%a], %r0; ret; }}\n"
 
 
 def arithmetic(n: int) -> str:
@@ -20,7 +21,8 @@ def arithmetic(n: int) -> str:
 
 
 def branch(n: int) -> str:
-    return f"setp.lt.u32 %p, %r0, {n};\n@%p bra L{n};\nld.global.u32 %r1, [%a+{4 * n}];\nadd.u32 %r0, %r0, %r1;\nL{n}:\n"
+    skipped = f"ld.global.u32 %r1, [%a+{4 * n}];\nadd.u32 %r0, %r0, %r1;\n"
+    return f"setp.lt.u32 %p, %r0, {n};\n@%p bra L{n};\n{skipped}L{n}:\n"
 
 
 def loop(n: int) -> str:

@@ -74,18 +74,22 @@ Linkage Pe::linkage() const {
   uint64_t room = room_for_names(file_);
   const auto add_library = [&](uint32_t name, uint32_t lookups) {
     add_name(linkage.libraries, at(name), room);
-    const Bytes table = at(lookups);
-    for (uint64_t offset = 0; const auto entry = table.read<uint64_t>(offset, "imports");
-         offset += sizeof entry)
+    for (Bytes rest = at(lookups);; rest = rest.from(sizeof(uint64_t), "imports")) {
+      const auto entry = rest.read<uint64_t>(0, "imports");
+      if (entry == 0) return;
       add_name(linkage.functions, (entry & by_ordinal) != 0 ? Bytes("#") : at(entry).from(2, "imports"),
                room);
+    }
   };
   const auto add_all = [&]<typename Entry>(uint64_t directory, Entry entry) {
     const uint32_t start =
         directories_.size() >= 8 * (directory + 1) ? directories_.read<uint32_t>(8 * directory, what) : 0;
-    for (uint64_t offset = 0; start != 0 && (entry = at(start).read<Entry>(offset, "imports")).name != 0;
-         offset += sizeof entry)
+    if (start == 0) return;
+    for (Bytes rest = at(start);; rest = rest.from(sizeof entry, "imports")) {
+      entry = rest.read<Entry>(0, "imports");
+      if (entry.name == 0) return;
       add_library(entry.name, entry.lookups != 0 ? entry.lookups : entry.addresses);
+    }
   };
   add_all(imports_directory, Import{});
   add_all(delayed_imports_directory, DelayedImport{});

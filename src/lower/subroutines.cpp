@@ -60,17 +60,18 @@ void Subroutines::explore(const Definition& definition, size_t depth) {
   check_call_depth(depth);
   Visit& visit = visits_[definition.function];
   const auto& instructions = kernel_.body_of(definition).instructions;
-  std::unordered_map<Visit*, uint64_t> calls;
+  std::map<Definition, uint64_t> calls;
   for (const ptx::Instruction& instruction : instructions) {
     const ptx::Operand* const name = named_callee(instruction);
     const std::optional<Definition> callee =
         name == nullptr ? std::nullopt : find_definition(kernel_.linked(), *definition.module, name->name);
     if (!callee) continue;
     if (!visits_.contains(callee->function)) explore(*callee, depth + 1);
-    ++calls[&visits_.at(callee->function)];
+    ++calls[*callee];
   }
   visit.size = instructions.size();
-  for (const auto& [callee, count] : calls) {
+  for (const auto& [called, count] : calls) {
+    Visit* const callee = &visits_.at(called.function);
     const bool is_costly =
         callee->size >= least_shared_instructions && (count - 1) * callee->size > most_copied_instructions;
     callee->is_subroutine |= callee->is_open || (is_costly && !settings().has_debug("no-shared-calls"));

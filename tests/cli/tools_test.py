@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import runpy
 import shutil
 import signal
 import subprocess
@@ -60,6 +61,18 @@ class Check(ToolTest):
         )
         self.assertEqual(
             self.report("check", "newer.so", status=DOES_NOT_RUN)["findings"][0]["names"], ["cufftFuture"]
+        )
+
+    def test_a_windows_file(self):
+        subprocess.run(
+            [os.environ["TEST_NVCC"], "-fatbin", SOURCES / "tests/cli/app.cu", "-o", self.folder / "code"],
+            check=True,
+        )
+        windows_file = runpy.run_path(str(SOURCES / "tests/fuzz/seeds.py"))["windows_file"]
+        dll = windows_file((self.folder / "code").read_bytes())
+        self.assertEqual(self.report("check", self.file("a.dll", dll))["kernels"], 3)
+        self.assert_fails(
+            self.anywarp("check", self.file("a.dll", dll.replace(b"\x0b\x02", b"\x0b\x01", 1))), 1, "32-bit"
         )
 
     def test_a_folder(self):

@@ -52,7 +52,7 @@ Json facts_of(const device::Candidate& candidate, bool is_default) {
 }
 
 std::string status_of(const Json& facts) {
-  if (facts["unusable"] != "") return "Unusable: " + facts["unusable"].get<std::string>();
+  if (const std::string reason = facts["unusable"]; !reason.empty()) return "Unusable: " + reason;
   return fmt::format("{}. {:.1f} GiB of memory, {} KiB of shared memory a block.\n{:<10} {}",
                      facts["default"] ? "Default" : "Used when asked for",
                      facts["memory_bytes"].get<double>() / (1 << 30),

@@ -34,9 +34,9 @@ const Descriptor& finished(const void* descriptor) {
   return found;
 }
 
-const Descriptor& of_kind(const Descriptor& descriptor, cudnnBackendDescriptorType_t kind) {
-  require(descriptor.kind == kind, "a descriptor is of the wrong type");
-  return descriptor;
+const Descriptor& of_kind(const Descriptor* descriptor, cudnnBackendDescriptorType_t kind) {
+  require(descriptor->kind == kind, "a descriptor is of the wrong type");
+  return *descriptor;
 }
 
 void put(Descriptor& descriptor, Descriptor::Name name, int64_t value) {
@@ -106,7 +106,7 @@ double Descriptor::real(Name name, double otherwise) const {
 const Descriptor& Descriptor::part(Name name, cudnnBackendDescriptorType_t its_kind) const {
   if (at(name).descriptors.size() != 1)
     refuse("attribute {} must be one descriptor.", static_cast<int>(name));
-  return of_kind(*at(name).descriptors[0], its_kind);
+  return of_kind(at(name).descriptors[0].get(), its_kind);
 }
 
 void set_attribute(void* descriptor, cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
@@ -142,7 +142,7 @@ void get_attribute(void* descriptor, cudnnBackendAttributeName_t name, cudnnBack
   store_if_wanted(count, given != 0 ? given : held);
   for (int64_t index = 0; index < std::min(given, std::ssize(attribute.descriptors)); ++index) {
     Descriptor& into = required(static_cast<Descriptor**>(values)[index]);
-    into = of_kind(*attribute.descriptors[index], into.kind);
+    into = of_kind(attribute.descriptors[index].get(), into.kind);
   }
   if (attribute.descriptors.empty())
     std::copy_n(attribute.bytes.begin(), given * bytes_of(type), static_cast<std::byte*>(values));
@@ -186,13 +186,13 @@ void finalize(void* descriptor) {
 }
 
 void execute(Queue& queue, const void* plan, const void* pack) {
-  const Descriptor& variant = of_kind(finished(pack), CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
+  const Descriptor& variant = of_kind(&finished(pack), CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
   const std::vector<Index> ids = variant.integers(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS);
   const std::vector<Index> addresses = variant.integers(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS);
   std::map<Index, void*> pointers;
   for (size_t index = 0; index < ids.size(); ++index)
     pointers[ids[index]] = reinterpret_cast<void*>(addresses[index]);
-  of_kind(finished(plan), CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR).graph->run(queue, pointers);
+  of_kind(&finished(plan), CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR).graph->run(queue, pointers);
 }
 
 }  // namespace anywarp::cudnn

@@ -25,6 +25,7 @@ Declared declared(const Descriptor& tensor) {
 
 Graph::Graph(const std::vector<std::shared_ptr<const Descriptor>>& operations) {
   std::vector<Node> waiting;
+  waiting.reserve(operations.size());
   for (const auto& operation : operations) waiting.push_back(node_of(*operation));
   const auto is_made_by = [](const std::vector<Node>& nodes, Index id, const Node* but = nullptr) {
     return std::ranges::any_of(

@@ -124,8 +124,8 @@ Index joint_stride(const Tensor& tensor, int first) {
 Tensor packed_like(Data data, Tensor like) {
   like.data = data;
   std::array<int, most_axes> order{};
-  std::iota(order.rbegin(), order.rend(), 0);
-  std::ranges::stable_sort(order, {}, [&](int axis) { return like.strides[axis]; });
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int axis) { return std::pair(like.strides[axis], -axis); });
   Index stride = 1;
   for (const int axis : order) {
     like.strides[axis] = stride;

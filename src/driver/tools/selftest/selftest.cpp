@@ -201,8 +201,8 @@ Json test_device(device::Device& device, double seconds) {
 std::string text_of(const Json& device) {
   std::string text = fmt::format("\n{}: {}\n", device["id"].get<std::string>(),
                                  printable(device["name"].get<std::string>()));
-  if (device["driver"] != "")
-    text += fmt::format("Driver: {}\n", printable(device["driver"].get<std::string>()));
+  if (const std::string driver = device["driver"]; !driver.empty())
+    text += fmt::format("Driver: {}\n", printable(driver));
   text += fmt::format("{} of {} MiB tested; {} rounds in {:.1f} s\n", device["tested_mib"].dump(),
                       device["memory_mib"].dump(), device["rounds"].dump(), device["seconds"].get<double>());
   for (const Json& check : device["checks"]) {

@@ -1,12 +1,14 @@
 // The one file that is linked to oneDNN. It is loaded when a convolution first runs on the CPU device.
 
-#include <omp.h>
-
 #include <dnnl.hpp>
 #include <map>
 #include <mutex>
 
 #include "libs/cudnn/host_convolution.h"
+
+// From <omp.h>, which belongs to one compiler.
+extern "C" int omp_get_max_threads();
+extern "C" void omp_set_num_threads(int count);
 
 namespace anywarp::cudnn {
 namespace {
