@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdio>
+#include <cstdlib>
 
 #include "support/error.h"
 #include "support/file.h"
@@ -12,7 +13,12 @@
 
 namespace anywarp {
 
-const bool is_tracing = !settings().trace_folder.empty();
+// This runs at loading, which is too early for settings(): a program may still set those until it starts
+// CUDA.
+const bool is_tracing = [] {
+  const char* const folder = std::getenv("ANYWARP_TRACE");
+  return folder != nullptr && *folder != '\0';
+}();
 
 void write_trace_line(std::string_view kind, std::string_view text) {
   static std::atomic<unsigned> threads = 0;
