@@ -225,7 +225,8 @@ class Validator {
 
   void check_attributes(const Instruction& instruction) const {
     const Op op = instruction.op;
-    const Attributes& attributes = instruction.attributes;
+    Attributes attributes = instruction.attributes;
+    if (is_memory_access(op)) attributes.site = 0;
     require(attributes == relevant_attributes(form(op), attributes),
             "the operation does not take that attribute");
     if (op == Op::ToGeneric) require(address_type(attributes.space) == i32, "the space has no offsets");

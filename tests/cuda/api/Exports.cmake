@@ -7,6 +7,7 @@ string(REPLACE "\n" ";" symbols "${symbols}")
 
 set(foreign ${symbols})
 list(FILTER foreign EXCLUDE REGEX "^cu[A-Z][A-Za-z0-9]+(_v[0-9])?(_ptds|_ptsz)?$")
+list(REMOVE_ITEM foreign anywarp_absent_functions) # For `anywarp check`.
 if(foreign)
   message(FATAL_ERROR "Exported, but not of the API: ${foreign}")
 endif()

@@ -189,7 +189,8 @@ TEST(Refusal, OfWhatCannotBeRun) {
                    {"call absent;", "the function absent", ".extern .func absent();"},
                    {"ld.u32 r, [x];", "no module defines the variable x", ".extern .global .u32 x;"},
                    {"call f1000;", "nested more than", nested_functions(1000, 1)},
-                   {"call f60;", "with every call inlined", nested_functions(60, 2)}});
+                   // Each of these functions is too small to share.
+                   {"call f2;", "with every call inlined", nested_functions(2, 500)}});
 }
 
 TEST(Refusal, OfWhatBreaksTheRules) {
