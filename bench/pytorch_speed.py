@@ -72,7 +72,10 @@ def figures(name: str, device: str, cache: str) -> list[float]:
     start = time.time()
     command = [sys.executable, __file__, "measure", name, device]
     output = subprocess.run(
-        command, stdout=subprocess.PIPE, check=True, env=os.environ | {"ANYWARP_CACHE": cache}
+        command,
+        stdout=subprocess.PIPE,
+        check=True,
+        env=os.environ | {"ANYWARP_CACHE": cache, "MESA_SHADER_CACHE_DIR": cache},
     )
     first, steady, memory = json.loads(output.stdout)
     return [first - start, steady, memory]

@@ -1,5 +1,7 @@
 # Everything that the product takes from outside.
 
+set(ANYWARP_DEPS "${PROJECT_SOURCE_DIR}/build/deps") # What the scripts install.
+
 find_package(Threads REQUIRED)
 
 # Wraps a header, and the library that goes with it if one is named, as the target external::NAME.
@@ -13,7 +15,8 @@ function(find_external name header)
   endif()
 endfunction()
 
-find_program(ANYWARP_NVCC nvcc HINTS ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+find_program(ANYWARP_NVCC nvcc HINTS ENV CUDA_PATH PATHS /usr/local/cuda "${ANYWARP_DEPS}/cuda"
+             PATH_SUFFIXES bin)
 if(ANYWARP_NVCC)
   # The nvcc on the path may be a script outside the toolkit. The real one says where it is.
   execute_process(COMMAND "${ANYWARP_NVCC}" -dryrun -E none.cu ERROR_VARIABLE nvcc_steps COMMAND_ERROR_IS_FATAL ANY)
@@ -23,14 +26,21 @@ cmake_path(GET ANYWARP_NVCC PARENT_PATH cuda_bin)
 set(cuda_roots "${cuda_bin}/.." "${cuda_bin}/../targets/x86_64-linux")
 
 find_external(cuda_headers cudaTypedefs.h)
-find_external(zstd zstd.h zstd)
-find_external(lz4 lz4.h lz4)
 find_external(xxhash xxhash.h)
 find_external(vulkan_headers vulkan/vulkan_core.h)
 find_external(vma vk_mem_alloc.h)
 find_external(spirv_headers spirv/unified1/spirv.hpp11)
 
+find_program(ANYWARP_CLANG NAMES clang-22 clang-21 clang-20 clang-19 clang REQUIRED)
+
 if(MINGW)
+  include(Windows)
+  foreach(name zstd lz4)
+    find_external(${name} ${name}.h)
+    string(TOUPPER ${name} prefix)
+    anywarp_late_import(${name} anywarp-${name}.dll "${prefix}_[A-Za-z0-9_]+" "${${name}_INCLUDE_DIR}/${name}.h")
+    target_link_libraries(external::${name} INTERFACE import_${name})
+  endforeach()
   # Headers alone, since these libraries' CMake packages describe the build machine.
   find_external(fmt fmt/core.h)
   find_external(json nlohmann/json.hpp)
@@ -44,14 +54,14 @@ if(MINGW)
   add_library(nlohmann_json::nlohmann_json ALIAS external::json)
   add_library(CLI11::CLI11 ALIAS external::cli11)
 else()
+  find_external(zstd zstd.h zstd)
+  find_external(lz4 lz4.h lz4)
   find_package(fmt REQUIRED)
   find_package(nlohmann_json REQUIRED)
   find_package(CLI11 REQUIRED)
 endif()
 
-find_program(ANYWARP_CLANG NAMES clang-22 clang-21 clang-20 clang-19 clang REQUIRED)
-
-if(ANYWARP_TESTS)
+if(ANYWARP_TESTS AND NOT WIN32)
   find_package(GTest REQUIRED)
   include(Nvcc)
 endif()

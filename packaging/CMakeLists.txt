@@ -1,13 +1,15 @@
 # What an installation has beside the code, and the packages that are made of it.
 
-install(FILES anywarp.1 DESTINATION share/man/man1)
-install(FILES anywarp.bash DESTINATION share/bash-completion/completions RENAME anywarp)
 install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION share/doc/anywarp)
 install(DIRECTORY ../docs DESTINATION share/doc/anywarp)
 
 install(DIRECTORY "${PROJECT_BINARY_DIR}/packages/licences" DESTINATION share/doc/anywarp OPTIONAL)
 
-if(NOT WIN32)
+if(WIN32)
+  set(CPACK_GENERATOR ZIP)
+else()
+  install(FILES anywarp.1 DESTINATION share/man/man1)
+  install(FILES anywarp.bash DESTINATION share/bash-completion/completions RENAME anywarp)
   # Its soname changes from one system to the next.
   install(IMPORTED_RUNTIME_ARTIFACTS fmt::fmt LIBRARY DESTINATION lib/anywarp)
 endif()

@@ -173,3 +173,13 @@ set_up() {
   choose_nvcc
   configure default "$build" "-DLLVM_DIR=/usr/lib/llvm-$llvm/lib/cmake/llvm" "-DANYWARP_MATHS_ROOT=$deps/maths"
 }
+
+set_up_windows() {
+  set_up
+  apt_install g++-mingw-w64-x86-64-posix "lld-$llvm"
+  conda_install windows win-64 zstd=1.5 lz4-c=1.10 'libopenblas=0.3.31=pthreads*'
+  conda_install cupti linux-64 --no-deps cuda-cupti-dev=13.1.115
+  # The system's header-only libraries serve Windows too, but not from /usr/include, where glibc's headers are.
+  mkdir -p "$deps/portable/include"
+  ln -sf -t "$deps/portable/include" /usr/include/{fmt,nlohmann,CLI,xxhash.h}
+}

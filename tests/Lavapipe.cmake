@@ -1,6 +1,6 @@
 # What the tests of the Vulkan device share.
 
-set(lavapipe "${PROJECT_BINARY_DIR}/deps/lavapipe")
+set(lavapipe "${ANYWARP_DEPS}/lavapipe")
 find_file(ANYWARP_TEST_VULKAN_DRIVER lvp_icd.x86_64.json HINTS "${lavapipe}/share/vulkan/icd.d"
           PATHS /usr/share/vulkan/icd.d REQUIRED)
 find_program(ANYWARP_SPIRV_VAL spirv-val HINTS "${lavapipe}/bin" REQUIRED)

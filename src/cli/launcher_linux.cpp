@@ -11,28 +11,12 @@
 #include "support/log.h"
 #include "support/os/environment.h"
 #include "support/os/private_file.h"
-#include "support/os/process.h"
 #include "support/path.h"
 
 namespace anywarp::cli {
 namespace {
 
-constexpr int cannot_execute = 126;
-constexpr int not_found = 127;
-
-std::string installed(const char* library) {
-  std::string path = to_path(os::own_module_path()).parent_path().parent_path() / "lib/anywarp" / library;
-  if (access(path.c_str(), R_OK) != 0) {
-    fail(ErrorKind::NotFound, "cannot read {}: {}. Keep bin/anywarp and lib/anywarp together, or reinstall.",
-         path, std::strerror(errno));
-  }
-  return path;
-}
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
+std::string variable(const char* name) { return os::variable(name).value_or(""); }
 
 std::string joined(const std::string& first, const std::string& second) {
   return first + (first.empty() || second.empty() ? "" : ":") + second;
@@ -60,7 +44,7 @@ bool suits_loader(const std::string& path) {
 // The loader's lists cannot name every path, so some installations are reached through a link in the cache.
 std::string our_audit_library() {
   driver_path();  // Without the driver, the program would only say that it finds no GPU.
-  std::string path = installed(audit_library_name);
+  std::string path = installed_library(audit_library_name);
   if (suits_loader(path)) return path;
   const std::string links = compiler::user_cache().folder() + "/links";
   const std::string link = fmt::format("{}/{:016x}", links, std::hash<std::string>()(path));
@@ -88,26 +72,13 @@ void reserve_thread_local_storage() {
   os::set_environment("GLIBC_TUNABLES", joined(tunables, "glibc.rtld.optional_static_tls=6144"));
 }
 
-// llama.cpp fuses products whose result overwrites their operand. That works only where all of a grid's
-// blocks have read before any writes, as on a large GPU. It heeds the variable whatever its value, so an
-// empty one is taken away.
-void avoid_racing_fusions() {
-  constexpr const char* name = "GGML_CUDA_DISABLE_FUSION";
-  const char* value = std::getenv(name);
-  if (value == nullptr) return os::set_environment(name, "1");
-  if (*value == '\0') os::set_environment(name, std::nullopt);
-}
-
 }  // namespace
 
-std::string driver_path() { return installed(driver_library_name); }
+std::string driver_path() { return installed_library(driver_library_name); }
 
 int launch(char* const* arguments, Libraries libraries) {
   const std::string audit = libraries == Libraries::Ours ? our_audit_library() : "";
-  if (!audit.empty()) {
-    reserve_thread_local_storage();
-    avoid_racing_fusions();
-  }
+  if (!audit.empty()) reserve_thread_local_storage();
   replace_our_item("LD_AUDIT", [](const auto& file) { return file.filename() == audit_library_name; }, audit);
   // For programs that look for the driver's file themselves, as Triton does, and for builds with -lcuda.
   const auto has_driver = [](const auto& folder) {
@@ -127,3 +98,5 @@ int launch(char* const* arguments, Libraries libraries) {
 }
 
 }  // namespace anywarp::cli
+
+int main(int count, char** arguments) { return anywarp::cli::run_command(count, arguments); }

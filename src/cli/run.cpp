@@ -1,7 +1,6 @@
 #include "cli/run.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "cli/driver_tools.h"
 #include "cli/launcher.h"
@@ -28,8 +27,7 @@ std::string vulkan_environment() {
 
 // The program opens the same devices next, and its driver logs whatever there is to log.
 bool open_quietly(const std::string& selection) {
-  const char* level = std::getenv("ANYWARP_LOG");
-  const auto users_level = level != nullptr ? std::optional<std::string>(level) : std::nullopt;
+  const std::optional<std::string> users_level = os::variable("ANYWARP_LOG");
   os::set_environment("ANYWARP_LOG", "off");
   const bool opened = driver_tools().check_devices(selection.c_str());
   os::set_environment("ANYWARP_LOG", users_level);
@@ -52,6 +50,15 @@ bool can_open(const std::string& selection) {
   return true;
 }
 
+// llama.cpp fuses products whose result overwrites their operand. That works only where all of a grid's
+// blocks have read before any writes, as on a large GPU. It heeds the variable whatever its value, so an
+// empty one, or 0, is taken away.
+void avoid_racing_fusions() {
+  constexpr const char* name = "GGML_CUDA_DISABLE_FUSION";
+  const std::string value = os::variable(name).value_or("1");
+  os::set_environment(name, value.empty() || value == "0" ? std::nullopt : std::optional(value));
+}
+
 }  // namespace
 
 int run(char* const* arguments) {
@@ -61,6 +68,7 @@ int run(char* const* arguments) {
          "NVIDIA's driver cannot be profiled or traced by anywarp. Choose another device.");
   if (selection == "native") return launch(arguments, Libraries::Native);
   if (!selection.empty() && !can_open(selection)) return run_refused;
+  avoid_racing_fusions();
   return launch(arguments, Libraries::Ours);
 }
 

@@ -99,7 +99,7 @@ std::string user_folder() {
   if (!settings().cache_folder.empty())
     return from_path(fs::absolute(to_path(settings().cache_folder), ignored));
   const std::string parent = os::user_cache_folder();
-  return parent.empty() ? parent : parent + "/anywarp";
+  return parent.empty() ? parent : from_path(to_path(parent) / "anywarp");
 }
 
 }  // namespace
@@ -163,12 +163,15 @@ void Cache::store_or_throw(Key key, std::string_view value) const {
   const std::string draft = path + draft_suffix();
   os::create_private_folders(shelf);
   std::error_code error;
+  std::error_code missing;
   try {
     os::create_private_file(draft, {value, digest({name, value})});
     // A file system's own dates are too coarse to tell which entry is the newest.
     fs::last_write_time(to_path(draft), Clock::now(), error);
     fs::rename(to_path(draft), to_path(path), error);
-    if (error) fail(ErrorKind::System, "{}", error.message());
+    // Windows cannot replace an entry that is being read, and that one will do.
+    if (error && !fs::is_regular_file(to_path(path), missing)) fail(ErrorKind::System, "{}", error.message());
+    if (error) fs::remove(to_path(draft), error);
   } catch (const Error&) {
     fs::remove(to_path(draft), error);
     throw;

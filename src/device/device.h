@@ -28,6 +28,8 @@ struct Properties {
   std::string name;
   std::string driver;  // Its name and version, if the device has one.
   std::array<uint8_t, 16> uuid{};
+  std::array<uint8_t, 8> luid{};  // With the mask, what Windows knows a GPU by. Else they are zero.
+  uint32_t node_mask = 0;
   uint64_t memory_bytes = 0;
   uint32_t multiprocessors = 1;
   uint32_t shared_bytes_per_block = 99 << 10;  // The most that a kernel can opt in to, as on 8.6.

@@ -9,6 +9,7 @@
 #include "driver/module.h"
 #include "driver/result.h"
 #include "driver/texture.h"
+#include "support/os/streams.h"
 
 namespace anywarp::driver {
 namespace {
@@ -168,8 +169,7 @@ void Context::add_output(const std::string& text) {
 void Context::flush_output() {
   if (!has_output_) return;
   const std::scoped_lock guard(output_mutex_);
-  std::fwrite(output_.data(), 1, output_.size(), stdout);
-  std::fflush(stdout);
+  os::write_output(output_);
   output_.clear();
   has_output_ = false;
 }

@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <charconv>
 #include <chrono>
-#include <cstdlib>
 #include <numeric>
 #include <thread>
+#include <utility>
 
 #include "device/catalog.h"
 #include "driver/context.h"
 #include "driver/result.h"
 #include "support/error.h"
+#include "support/os/environment.h"
 #include "support/os/process.h"
 #include "support/profile.h"
 #include "support/settings.h"
@@ -44,10 +45,10 @@ std::vector<Identity> identify(const Backends& backends) {
 
 // An item is a number or the start of a UUID. As in CUDA, the list ends at the first that names no device.
 std::vector<size_t> visible_among(const std::vector<Identity>& all) {
-  const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
-  std::vector<size_t> visible(list == nullptr ? all.size() : 0);
+  const std::optional<std::string> list = os::variable("CUDA_VISIBLE_DEVICES");
+  std::vector<size_t> visible(list ? 0 : all.size());
   std::iota(visible.begin(), visible.end(), 0);
-  for (const std::string& item : split_list(list != nullptr ? list : "")) {
+  for (const std::string& item : split_list(list.value_or(""))) {
     size_t index =
         std::ranges::find_if(all, [&](const Identity& each) { return each.uuid_text().starts_with(item); }) -
         all.begin();
@@ -57,7 +58,8 @@ std::vector<size_t> visible_among(const std::vector<Identity>& all) {
   }
   if (visible.empty()) {
     refuse(CUDA_ERROR_NO_DEVICE,
-           "CUDA_VISIBLE_DEVICES is \"{}\", which hides every device. Unset it to use one.", list);
+           "CUDA_VISIBLE_DEVICES is \"{}\", which hides every device. Unset it to use one.",
+           list.value_or(""));
   }
   return visible;
 }
@@ -81,12 +83,6 @@ void prepare_for_exit() {
   if (!forked) report_profile();
 }
 
-// A Vulkan driver or layer may register exit handlers long after ours, which then tear down what running work
-// still uses. Only the destructors of the exiting thread's own variables come before all handlers.
-struct EarlyExitGuard {
-  ~EarlyExitGuard() { wait_for_streams(); }
-};
-
 CUresult open_devices() noexcept {
   try {
     for (const std::string& problem : settings().problems) log(LogLevel::Error, "{}", problem);
@@ -107,7 +103,7 @@ CUresult open_devices() noexcept {
       forked = exiting = true;
       opened_devices = nullptr;
     });
-    std::atexit(prepare_for_exit);  // Registered after the devices' libraries' handlers, so it runs first.
+    os::at_exit(prepare_for_exit);  // Registered after the devices' libraries' handlers, so it runs first.
     return CUDA_SUCCESS;
   } catch (...) {
     const CUresult result = report_exception("cuInit");
@@ -121,10 +117,14 @@ void initialize() {
   if (forked) require_initialized();
   static const CUresult outcome = open_devices();
   if (outcome != CUDA_SUCCESS) decline(outcome, "no device could be opened");
-  if (os::is_main_thread()) thread_local const EarlyExitGuard guard;
+  // A Vulkan driver or layer may register exit handlers long after ours, which then tear down what running
+  // work still uses. Only those of the exiting thread come before all others.
+  static constinit bool is_guarded = false;
+  if (os::is_main_thread() && !std::exchange(is_guarded, true)) os::at_thread_exit(wait_for_streams);
 }
 
 void require_initialized() {
+  if (exiting && os::are_other_threads_ended()) decline(CUDA_ERROR_DEINITIALIZED, "the process is ending");
   if (opened_devices != nullptr) return;
   if (!forked) decline(CUDA_ERROR_NOT_INITIALIZED, "call cuInit first");
   static constinit std::atomic<bool> has_said = false;

@@ -1,7 +1,6 @@
 #include "driver/executor.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <ranges>
 #include <utility>
 
@@ -11,6 +10,7 @@
 #include "driver/result.h"
 #include "lower/print.h"
 #include "support/bits.h"
+#include "support/os/streams.h"
 #include "support/profile.h"
 
 namespace anywarp::driver {
@@ -102,7 +102,7 @@ void Executor::settle(CUresult result) noexcept {
     if (std::exchange(may_have_printed_, false)) {
       const lower::Printed printed = lower::drain_print_buffer(host_bytes(*print_buffer_));
       if (!printed.output.empty()) context_.add_output(printed.output);
-      std::fputs(printed.errors.c_str(), stderr);
+      os::write_errors(printed.errors);
       if (printed.assertion_failed) result = CUDA_ERROR_ASSERT;
     }
   } catch (...) {

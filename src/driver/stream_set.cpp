@@ -7,6 +7,7 @@
 #include "driver/graph/capture.h"
 #include "driver/result.h"
 #include "driver/stream.h"
+#include "support/os/process.h"
 
 namespace anywarp::driver {
 namespace {
@@ -15,25 +16,17 @@ namespace {
 thread_local constinit CUstream null_stream = nullptr;
 thread_local constinit uint64_t thread_id = 0;
 
-struct PerThreadStreamOwner {
-  uint64_t thread = unique_id();
-
-  ~PerThreadStreamOwner() {
-    if (is_forked()) return;
-    try {
-      for (const auto& context : Context::all()) context->streams().retire_per_thread(thread);
-    } catch (...) {
-      report_exception("ending a thread");
-    }
+void retire_streams(uint64_t thread) {
+  if (is_forked() || os::are_other_threads_ended()) return;
+  try {
+    for (const auto& context : Context::all()) context->streams().retire_per_thread(thread);
+  } catch (...) {
+    report_exception("ending a thread");
   }
-};
+}
 
-// The number outlives the owner, since calls arrive after the main thread's objects have been destroyed.
 uint64_t this_thread() {
-  if (thread_id == 0) {
-    thread_local const PerThreadStreamOwner owner;
-    thread_id = owner.thread;
-  }
+  if (thread_id == 0) os::at_thread_exit([thread = thread_id = unique_id()] { retire_streams(thread); });
   return thread_id;
 }
 

@@ -7,6 +7,7 @@
 
 #include "ir/soft_float.h"
 #include "support/error.h"
+#include "support/float_modes.h"
 
 namespace anywarp::ir {
 namespace {
@@ -23,6 +24,7 @@ class DefaultFloatEnvironment {
   DefaultFloatEnvironment& operator=(const DefaultFloatEnvironment&) = delete;
 
  private:
+  FloatModes modes_{false};  // MinGW's default environment is that of long double alone.
   std::fenv_t saved_{};
 };
 

@@ -1,7 +1,9 @@
-# The libraries that `anywarp run` redirects to, besides the driver. That command is for Linux alone so far.
+# The libraries that `anywarp run` redirects to, besides the driver. On Windows it wraps the compilers itself.
 add_custom_target(anywarp_libs)
-if(NOT WIN32)
+if(WIN32)
+  add_subdirectory(runtime)
+else()
   add_subdirectory(compilers)
-  add_subdirectory(nvml)
-  add_subdirectory(maths)
 endif()
+add_subdirectory(nvml)
+add_subdirectory(maths)

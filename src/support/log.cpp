@@ -1,7 +1,6 @@
 #include "support/log.h"
 
-#include <cstdio>
-
+#include "support/os/streams.h"
 #include "support/printable.h"
 #include "support/settings.h"
 
@@ -10,7 +9,7 @@ namespace anywarp {
 bool log_enabled(LogLevel level) { return level <= settings().log_level; }
 
 void write_log_line(std::string_view message) {
-  std::fputs(fmt::format("anywarp: {}\n", printable(message, true)).c_str(), stderr);
+  os::write_errors(fmt::format("anywarp: {}\n", printable(message, true)));
 }
 
 }  // namespace anywarp

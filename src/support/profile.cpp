@@ -1,7 +1,6 @@
 #include "support/profile.h"
 
 #include <algorithm>
-#include <cstdio>
 #include <map>
 #include <mutex>
 
@@ -14,6 +13,7 @@
 #include "support/file.h"
 #include "support/json.h"
 #include "support/os/process.h"
+#include "support/os/streams.h"
 #include "support/settings.h"
 
 namespace anywarp {
@@ -146,9 +146,8 @@ void report_profile() {
     ending = error.what();
   }
   if (settings().reports_json) {
-    std::fputs(json_text({{"process", os::process_id()}, {"timeline", path}, {"totals", timeline["totals"]}})
-                   .c_str(),
-               stderr);
+    os::write_errors(
+        json_text({{"process", os::process_id()}, {"timeline", path}, {"totals", timeline["totals"]}}));
     return;
   }
   write_log_line(fmt::format("profile of process {}\n{}\n{}", os::process_id(), table_of(rows), ending));

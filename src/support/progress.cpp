@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdio>
 
-#include "support/os/process.h"
+#include "support/os/streams.h"
 #include "support/printable.h"
 
 namespace anywarp {
@@ -19,7 +18,7 @@ constexpr int note_width = 40;
 Progress::Progress() : is_shown_(os::are_errors_on_terminal()) {}
 
 Progress::~Progress() {
-  if (is_shown_) std::fputs(fmt::format("\r{:{}}\r", "", bar_width + note_width + 8).c_str(), stderr);
+  if (is_shown_) os::write_errors(fmt::format("\r{:{}}\r", "", bar_width + note_width + 8));
 }
 
 void Progress::show(double fraction, std::string_view note) {
@@ -30,10 +29,8 @@ void Progress::show(double fraction, std::string_view note) {
   last_ = now;
   fraction = std::clamp(fraction, 0.0, 1.0);
   const std::string bar(static_cast<size_t>(fraction * bar_width), '#');
-  std::fputs(fmt::format("\r[{:<{}}] {:3.0f}% {:<{}.{}}", bar, bar_width, 100 * fraction, printable(note),
-                         note_width, note_width)
-                 .c_str(),
-             stderr);
+  os::write_errors(fmt::format("\r[{:<{}}] {:3.0f}% {:<{}.{}}", bar, bar_width, 100 * fraction,
+                               printable(note), note_width, note_width));
 }
 
 }  // namespace anywarp

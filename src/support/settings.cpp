@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cstdlib>
+
+#include "support/os/environment.h"
 
 namespace anywarp {
 namespace {
@@ -69,8 +70,8 @@ constexpr std::array variables = {
 Settings read_environment() {
   Settings result;
   for (const Variable& variable : variables) {
-    const char* text = std::getenv(variable.name);
-    if (text == nullptr || *text == '\0' || variable.parse(result, text)) continue;
+    const std::string text = os::variable(variable.name).value_or("");
+    if (text.empty() || variable.parse(result, text)) continue;
     result.problems.push_back(
         fmt::format("{} is \"{}\". Set it to {}, or unset it.", variable.name, text, variable.expected));
   }

@@ -1,30 +1,27 @@
 #include "support/trace.h"
 
 #include <atomic>
-#include <cstdio>
-#include <cstdlib>
 
 #include "support/error.h"
 #include "support/file.h"
 #include "support/json.h"
+#include "support/os/environment.h"
 #include "support/os/private_file.h"
 #include "support/os/process.h"
+#include "support/os/streams.h"
 #include "support/settings.h"
 
 namespace anywarp {
 
 // This runs at loading, which is too early for settings(): a program may still set those until it starts
 // CUDA.
-const bool is_tracing = [] {
-  const char* const folder = std::getenv("ANYWARP_TRACE");
-  return folder != nullptr && *folder != '\0';
-}();
+const bool is_tracing = !os::variable("ANYWARP_TRACE").value_or("").empty();
 
 void write_trace_line(std::string_view kind, std::string_view text) {
   static std::atomic<unsigned> threads = 0;
   thread_local const unsigned thread = ++threads;
   if (settings().reports_json) {
-    std::fputs(json_text({{"process", os::process_id()}, {"thread", thread}, {kind, text}}).c_str(), stderr);
+    os::write_errors(json_text({{"process", os::process_id()}, {"thread", thread}, {kind, text}}));
   } else {
     write_log_line(fmt::format("[{}:{}] {}{}", os::process_id(), thread,
                                kind == "call" ? "" : fmt::format("  {}: ", kind), text));

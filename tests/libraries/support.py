@@ -17,7 +17,7 @@ BF16 = 14
 N, T, C = range(3)
 LOWER, UPPER = range(2)
 
-driver = c.CDLL("libcuda.so.1")
+driver = c.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
 IS_OURS = os.environ.get("ANYWARP_DEVICE", "native") != "native"
 ours_only = unittest.skipUnless(IS_OURS, "only this project promises it")
 random = np.random.default_rng(1)
@@ -184,7 +184,7 @@ class Library:
 
     def __init__(self, prefix, version):
         self.prefix = prefix
-        self.library = c.CDLL(f"lib{prefix}.so.{version}")
+        self.library = c.CDLL(f"{prefix}64_{version}.dll" if os.name == "nt" else f"lib{prefix}.so.{version}")
         text = (Path(os.environ["TEST_DECLARATIONS"]) / f"{prefix}_built.cpp").read_text()
         found = re.findall(rf"^(.*?) ?({prefix}\w+)\((.*?)\) {{", text, re.MULTILINE)
         self.declarations = {name: (result, parameters) for result, name, parameters in found}

@@ -1,1 +1,1 @@
-anywarp_library(device_cpu anywarp_device_host anywarp_compiler anywarp_llvm)
+anywarp_library(device_cpu anywarp_device_host anywarp_device_interpreter anywarp_compiler anywarp_llvm)

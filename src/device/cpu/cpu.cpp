@@ -4,6 +4,10 @@
 
 #include "compiler/program.h"
 #include "device/host/host_device.h"
+#include "device/interpreter/interpreter.h"
+#include "ir/attributes.h"
+#include "support/error.h"
+#include "support/log.h"
 #include "support/os/process.h"
 #include "support/thread_pool.h"
 #include "target/llvm/compile.h"
@@ -31,7 +35,8 @@ class CpuKernel final : public HostExecutable {
 
 class CpuDevice final : public HostDevice {
  public:
-  CpuDevice() : HostDevice("cpu", os::processor_name()) {}
+  explicit CpuDevice(llvm_target::Host host)
+      : HostDevice("cpu", os::processor_name()), host_(std::move(host)) {}
 
   std::unique_ptr<Executable> compile(const compiler::Program& program, std::string_view kernel,
                                       compiler::Variant variant) override {
@@ -42,13 +47,25 @@ class CpuDevice final : public HostDevice {
   }
 
  private:
-  llvm_target::Host host_ = llvm_target::this_host();
+  llvm_target::Host host_;
 };
+
+std::unique_ptr<Device> open_cpu() {
+  try {
+    return std::make_unique<CpuDevice>(llvm_target::this_host());
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::NotFound) throw;
+    static constinit std::atomic<bool> has_said = false;
+    log(has_said.exchange(true) ? LogLevel::Debug : LogLevel::Error,
+        "the CPU device is interpreting, which is very slow ({}). For the fast path, install LLVM 19 or "
+        "later: winget install LLVM.LLVM",
+        error.what());
+    return open_interpreter("cpu", os::processor_name() + ", interpreted", ir::warp_size);
+  }
+}
 
 }  // namespace
 
-Candidate cpu_candidate() {
-  return {.id = "cpu", .name = os::processor_name(), .open = [] { return std::make_unique<CpuDevice>(); }};
-}
+Candidate cpu_candidate() { return {.id = "cpu", .name = os::processor_name(), .open = open_cpu}; }
 
 }  // namespace anywarp::device

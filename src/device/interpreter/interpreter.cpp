@@ -74,14 +74,17 @@ class InterpreterDevice final : public HostDevice {
 
 }  // namespace
 
+std::unique_ptr<Device> open_interpreter(std::string id, std::string name, unsigned lanes) {
+  return std::make_unique<InterpreterDevice>(std::move(id), std::move(name), lanes);
+}
+
 Candidate interpreter_candidate(unsigned lanes) {
   if (lanes < 1 || lanes > 64)
     fail(ErrorKind::NoDevice, "the interpreter cannot run {} lanes. Choose 1 to 64, as in interpreter:32.",
          lanes);
   const std::string id = fmt::format("interpreter:{}", lanes);
   const std::string name = fmt::format("anywarp interpreter, {} lanes", lanes);
-  return {
-      .id = id, .name = name, .open = [=] { return std::make_unique<InterpreterDevice>(id, name, lanes); }};
+  return {.id = id, .name = name, .open = [=] { return open_interpreter(id, name, lanes); }};
 }
 
 }  // namespace anywarp::device

@@ -8,4 +8,7 @@ namespace anywarp::device {
 // size. Throws Error unless there are 1 to 64 lanes.
 Candidate interpreter_candidate(unsigned lanes);
 
+// The same, in the place of another device.
+std::unique_ptr<Device> open_interpreter(std::string id, std::string name, unsigned lanes);
+
 }  // namespace anywarp::device

@@ -1,6 +1,5 @@
 #include "device/memcheck/memcheck.h"
 
-#include <cstdio>
 #include <deque>
 
 #include "compiler/program.h"
@@ -11,6 +10,7 @@
 #include "support/error.h"
 #include "support/json.h"
 #include "support/os/faults.h"
+#include "support/os/streams.h"
 #include "support/settings.h"
 #include "support/thread_pool.h"
 
@@ -46,7 +46,7 @@ class CheckedKernel final : public HostExecutable, ir::Inspector {
         }
       });
     } catch (const Finding& finding) {
-      if (settings().reports_json) std::fputs(json_text(finding.details).c_str(), stderr);
+      if (settings().reports_json) os::write_errors(json_text(finding.details));
       throw;
     }
   }

@@ -25,6 +25,10 @@ Device::Device(Adapter adapter, const Settings& switches)
                  .maps_pages = true,
                  .exports_memory = opened.exports_memory};
   std::ranges::copy(opened.properties11.deviceUUID, properties_.uuid.begin());
+  if (opened.properties11.deviceLUIDValid != VK_FALSE) {
+    std::ranges::copy(opened.properties11.deviceLUID, properties_.luid.begin());
+    properties_.node_mask = opened.properties11.deviceNodeMask;
+  }
   properties_.driver = opened.driver;
   description_ = probe(*this);
   description_text_ = spirv::to_json(description_);

@@ -21,8 +21,8 @@ target_link_libraries(cuda PRIVATE anywarp_driver anywarp_tools)
 set_target_properties(cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/anywarp"
                                       RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/anywarp")
 if(WIN32)
-  set_target_properties(cuda PROPERTIES OUTPUT_NAME nvcuda PREFIX "")
-  target_link_options(cuda PRIVATE -static LINKER:--gc-sections)
+  set_target_properties(cuda PROPERTIES OUTPUT_NAME nvcuda)
+  target_link_options(cuda PRIVATE LINKER:--gc-sections)
 else()
   set_target_properties(cuda PROPERTIES SOVERSION 1 LINK_DEPENDS "${exports}" INSTALL_RPATH $ORIGIN)
   # The pool's threads run this library's code for good, so dlclose must not unload it. The build's identity

@@ -139,6 +139,7 @@ list(APPEND names anywarp_absent_functions) # For `anywarp check`.
 list(JOIN names ";\n  " symbols)
 if(EXPORTS MATCHES "\\.def$")
   string(REPLACE ";" "" symbols "${symbols}")
+  string(REPLACE "_functions" "_functions DATA" symbols "${symbols}")
   file(WRITE "${EXPORTS}" "EXPORTS\n  ${symbols}\n")
 else()
   file(WRITE "${EXPORTS}" "{\nglobal:\n  ${symbols};\nlocal:\n  *;\n};\n")

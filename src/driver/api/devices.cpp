@@ -59,6 +59,14 @@ CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
   return api_result(uuid, [&] { return std::bit_cast<CUuuid>(Device::from(device).uuid()); });
 }
 
+CUresult cuDeviceGetLuid(char* luid, unsigned* node_mask, CUdevice device) {
+  return api_call([&] {
+    const anywarp::device::Properties& properties = Device::from(device).properties();
+    *required(node_mask) = properties.node_mask;
+    std::ranges::copy(properties.luid, required(luid));
+  });
+}
+
 CUresult cuDeviceTotalMem_v2(size_t* bytes, CUdevice device) {
   return api_result(bytes, [&] { return Device::from(device).properties().memory_bytes; });
 }

@@ -11,6 +11,9 @@
 #include "driver/handshake.h"
 #include "driver/module.h"
 #include "driver/tools/table.h"
+#include "support/os/library.h"
+#include "support/os/process.h"
+#include "support/path.h"
 
 namespace anywarp::driver {
 namespace {
@@ -139,6 +142,20 @@ const void* handshake_table() {
   return &table;
 }
 
+// On Windows, CUDA 13's runtime asks the driver for the rest of itself; see libs/runtime.
+CUresult open_runtime(const char* /*file*/, void** entry, uint64_t* token) {
+  return early_call([&] {
+    const auto path = to_path(os::own_module_path()).replace_filename("anywarp-runtime.dll");
+    *required(entry) = os::Library(from_path(path)).symbol("anywarp_runtime_function");
+    *required(token) = 1;
+  });
+}
+
+const void* hybrid_table() {
+  static const auto table = make_table<3>({{1, open_runtime}, {2, succeed}});
+  return &table;
+}
+
 struct ExportTable {
   std::string_view identifier;  // The UUID's bytes in memory order.
   const void* (*get)();
@@ -152,6 +169,7 @@ constexpr std::array export_tables = {
     ExportTable{"c693336e1121df11a8c368f355d89593", storage_table},
     ExportTable{"263e88607cd2614392f6bbd5006dfa7e", check_table},
     ExportTable{"d4082055bde6704b8d34ba123c66e1f2", handshake_table},
+    ExportTable{"dd9e98a4f410484499b0e2aeb7b432b5", hybrid_table},
     ExportTable{tools::table_identifier, []() -> const void* { return &tools::table(); }},
 };
 

@@ -11,16 +11,14 @@
 #include "driver/launch_attributes.h"
 #include "driver/module.h"
 #include "driver/stream.h"
+#include "support/os/environment.h"
 
 using namespace anywarp::driver;
 
 namespace {
 
 bool is_launch_blocking() {
-  static const bool blocking = [] {
-    const char* value = std::getenv("CUDA_LAUNCH_BLOCKING");
-    return value != nullptr && std::string_view(value) == "1";
-  }();
+  static const bool blocking = anywarp::os::variable("CUDA_LAUNCH_BLOCKING") == "1";
   return blocking;
 }
 

@@ -41,9 +41,9 @@ std::string_view stem_of(std::string_view library) {
 
 bool belongs_to(std::string_view function, std::string_view library) {
   const std::string_view stem = stem_of(library);
-  const std::string_view prefix = stem.ends_with("cuda") ? "cu"
-                                  : stem == "nvidia-ml"  ? "nvml"
-                                                         : stem.substr(0, stem.find('_'));
+  const std::string_view prefix = stem.ends_with("cuda")                  ? "cu"
+                                  : stem == "nvidia-ml" || stem == "nvml" ? "nvml"
+                                                                          : stem.substr(0, stem.find('_'));
   if (function.starts_with("cuFile") || (function.starts_with("cusparseLt")) ||
       (prefix == "cublas" && function.starts_with("cublasLt")))
     return false;

@@ -22,7 +22,8 @@ std::vector<std::string> default_ids() {
   return ids;
 }
 
-std::string arithmetic_of(const Target& target) {
+std::string arithmetic_of(const std::string& id) {
+  const Target target = id == "cpu" ? Processor{} : present_target(id);
   const auto* const description = std::get_if<spirv::Description>(&target);
   const auto ways =
       description != nullptr ? spirv::inexactness(*description) : std::vector<std::string_view>{};
@@ -44,7 +45,7 @@ Json facts_of(const device::Candidate& candidate, bool is_default) {
     facts.update({{"driver", properties.driver},
                   {"memory_bytes", properties.memory_bytes},
                   {"shared_bytes", properties.shared_bytes_per_block},
-                  {"arithmetic", arithmetic_of(present_target(candidate.id))}});
+                  {"arithmetic", arithmetic_of(candidate.id)}});
   } catch (const Error& error) {
     facts["unusable"] = error.what();
   }

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <fstream>
 #include <set>
 
 #include "compiler/program.h"
 #include "container/image.h"
 #include "support/file.h"
+#include "support/os/environment.h"
 #include "support/os/process.h"
 #include "support/path.h"
 #include "support/progress.h"
@@ -70,9 +70,8 @@ class Survey {
   void add_libraries(const std::string& path, const container::Linkage& linkage) {
     std::error_code missing;
     const std::string origin = from_path(fs::canonical(to_path(path), missing).parent_path());
-    const char* const more = std::getenv("LD_LIBRARY_PATH");
     std::vector<std::string> folders =
-        split_list(linkage.search_path + ':' + (more != nullptr ? more : ""), ':');
+        split_list(linkage.search_path + ':' + os::variable("LD_LIBRARY_PATH").value_or(""), ':');
     for (std::string& folder : folders) {
       for (const std::string_view name : {"$ORIGIN", "${ORIGIN}"}) {
         if (folder.starts_with(name)) folder.replace(0, name.size(), origin);
@@ -154,7 +153,8 @@ std::string replacement_for(std::string_view library) {
   if (version != std::string_view::npos) library = library.substr(0, library.find('.', version + 4));
   const fs::path ours = to_path(os::own_module_path()).replace_filename(to_path(library));
   std::error_code missing;
-  return (library.starts_with("libcu") || library.starts_with("libnv")) && fs::is_regular_file(ours, missing)
+  if (library.starts_with("lib")) library.remove_prefix(3);
+  return (library.starts_with("cu") || library.starts_with("nv")) && fs::is_regular_file(ours, missing)
              ? from_path(ours)
              : "";
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
 #include <cstring>
 
 #include "device/catalog.h"
@@ -13,6 +12,7 @@
 #include "driver/tools/target.h"
 #include "support/error.h"
 #include "support/log.h"
+#include "support/os/streams.h"
 
 namespace anywarp::tools {
 namespace {
@@ -20,8 +20,7 @@ namespace {
 template <typename Command>
 bool print_result(const Command& command) {
   try {
-    const std::string text = command();
-    if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    if (!os::write_output(command())) {
       fail(ErrorKind::System, "cannot write to standard output: {}.", std::strerror(errno));
     }
     return true;

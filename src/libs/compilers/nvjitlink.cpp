@@ -1,5 +1,6 @@
 #include <cstdint>
 
+#include "libs/compilers/options.h"
 #include "libs/compilers/wrapper.h"
 
 namespace anywarp::compilers {
@@ -8,11 +9,8 @@ namespace {
 constexpr int internal_error = 6;  // A value of nvJitLinkResult.
 
 int create(const char* name, void** handle, uint32_t count, const char** options) {
-  auto* const function = wrapped<int(void**, uint32_t, const char**)>(name);
-  if (function == nullptr) return internal_error;
-  if (options == nullptr) return function(handle, count, options);
-  std::vector<const char*> changed = keeping_ptx(Options(options, count));
-  return function(handle, changed.size(), changed.data());
+  auto* const function = wrapped<Create>(name);
+  return function != nullptr ? create_keeping_ptx(function, handle, count, options) : internal_error;
 }
 
 }  // namespace

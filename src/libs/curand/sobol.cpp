@@ -9,12 +9,12 @@
 #include "libs/maths/status.h"
 
 // NumPy's files of 64-bit integers: each dimension's primitive polynomial, and by columns its first numbers.
-asm(".section .rodata\n"
+asm(".data\n"
     "sobol_polynomials: .incbin \"" ANYWARP_SOBOL_FOLDER
     "/poly.npy\"\n"
     "sobol_numbers: .incbin \"" ANYWARP_SOBOL_FOLDER
     "/vinit.npy\"\n"
-    ".previous");
+    ".text");
 extern "C" [[gnu::visibility("hidden")]] const unsigned char sobol_polynomials[], sobol_numbers[];
 
 namespace anywarp::curand {

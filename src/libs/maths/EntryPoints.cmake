@@ -1,7 +1,8 @@
 # Writes, for each function that NVIDIA's HEADERS of LIBRARY declare, one of:
 #   LIBRARY_built.cpp   its definition, if a row of TABLE matches its name;
 #   LIBRARY_absent.cpp  otherwise, one that reports that it is not built;
-# and LIBRARY.md, the library's part of docs/library-api.md. Headers after a "+" only give names for the second.
+# LIBRARY.def, a DLL's list of them all; and LIBRARY.md, the library's part of docs/library-api.md.
+# Headers after a "+" only give names for the second.
 #
 # A row is a regular expression, two or more spaces, and a C++ expression, which may go on in indented lines. The
 # first must match all of the name but for the library's prefix, "_v2" and "_64". The second may use the header's
@@ -108,6 +109,9 @@ endforeach()
 list(JOIN absent " " list)
 string(APPEND functions "extern \"C\" const char anywarp_absent_functions[] = \" ${list} \";\n")
 file(WRITE ${LIBRARY}_absent.cpp "${preamble}${names}${functions}")
+list(JOIN built "\n" built_lines)
+list(JOIN absent "\n" absent_lines)
+file(WRITE ${LIBRARY}.def "EXPORTS\n${built_lines}\n${absent_lines}\nanywarp_absent_functions DATA\n")
 
 # Functions that differ only in a leading type letter are listed once: S, D and Z of gemm as [SDZ]gemm.
 function(add_row label functions)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+// These serve where OpenBLAS is linked statically.
 extern "C" {
 
 // OpenBLAS asks this at start-up, in place of reading OPENBLAS_NUM_THREADS, and so makes no threads.
@@ -21,5 +22,11 @@ void _gfortran_concat_string(size_t size, char* result, size_t left_size, const 
 
 }  // extern "C"
 
-// A NaN must reach the result, as it does on a GPU. LAPACKE would refuse the call.
-[[gnu::constructor]] static void accept_nans() { LAPACKE_set_nancheck(0); }
+void anywarp::maths::prepare_openblas() {
+  [[maybe_unused]] static const bool is_prepared = [] {
+    openblas_set_num_threads(1);
+    // A NaN must reach the result, as it does on a GPU. LAPACKE would refuse the call.
+    LAPACKE_set_nancheck(0);
+    return true;
+  }();
+}

@@ -15,6 +15,9 @@
 
 namespace anywarp::maths {
 
+// Comes before any call. On Windows it loads the library.
+void prepare_openblas();
+
 template <typename T>
 using RealOf = decltype(std::abs(T{}));
 
@@ -23,7 +26,8 @@ constexpr bool is_real = std::is_floating_point_v<T>;
 
 // One of the single, double, complex and double complex forms of a function.
 template <typename T, typename... Functions>
-constexpr auto for_precision(Functions... functions) {
+auto for_precision(Functions... functions) {
+  prepare_openblas();
   return std::get<(is_real<T> ? 0 : 2) + (sizeof(RealOf<T>) == 8 ? 1 : 0)>(std::tuple(functions...));
 }
 

@@ -10,8 +10,9 @@ namespace {
 
 // OpenBLAS has one number of threads for the whole process. It gets `threads` when lending starts or ends.
 void count_lenders(int change, int threads) {
-  static constinit std::mutex mutex;
+  static std::mutex mutex;
   static constinit int lenders = 0;
+  prepare_openblas();
   const std::scoped_lock guard(mutex);
   const bool was_lent = lenders > 0;
   lenders += change;

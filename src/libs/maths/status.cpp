@@ -3,6 +3,7 @@
 #include <cuda.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <stdexcept>
 #include <utility>
@@ -18,7 +19,7 @@ struct Failure : std::runtime_error {
   Cause cause;
 };
 
-thread_local std::string last_error;
+thread_local constinit std::array<char, 512> last_error{};
 
 }  // namespace
 
@@ -45,8 +46,8 @@ void check(int result) {
 
 int report(const Statuses& statuses) noexcept {
   const auto tell = [](const char* why, int status) {
-    last_error = fmt::format("{}: {}", entry_point, why);
-    log(LogLevel::Error, "{}", last_error);
+    *fmt::format_to_n(last_error.data(), last_error.size() - 1, "{}: {}", entry_point, why).out = '\0';
+    log(LogLevel::Error, "{}: {}", entry_point, why);
     return status;
   };
   try {
@@ -61,7 +62,7 @@ int report(const Statuses& statuses) noexcept {
   }
 }
 
-std::string take_last_error() { return std::exchange(last_error, {}); }
+std::string take_last_error() { return std::exchange(last_error, {}).data(); }
 
 int report_absent(const char* function, const Statuses& statuses) noexcept {
   // Some programs try such a function before every call, and fall back to another.

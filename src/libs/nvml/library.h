@@ -5,10 +5,11 @@
 #include <vector>
 
 #include "driver/identity.h"
+#include "support/os/library.h"
 
 // NVIDIA's management library, as far as programs use it to list devices and their memory.
 
-#define NVML_API extern "C" [[gnu::visibility("default")]]
+#define NVML_API extern "C" ANYWARP_EXPORT
 
 namespace anywarp::nvml {
 

@@ -12,6 +12,11 @@ std::vector<std::string> environment() {
   return variables;
 }
 
+std::optional<std::string> variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+}
+
 void set_environment(const char* name, const std::optional<std::string>& value) {
   if (value) {
     setenv(name, value->c_str(), 1);

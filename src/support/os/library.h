@@ -23,8 +23,10 @@ class Library {
 };
 
 #ifdef _WIN32
+#define ANYWARP_EXPORT [[gnu::dllexport]]
 inline constexpr const char* vulkan_loader_name = "vulkan-1.dll";
 #else
+#define ANYWARP_EXPORT [[gnu::visibility("default")]]
 inline constexpr const char* vulkan_loader_name = "libvulkan.so.1";
 #endif
 

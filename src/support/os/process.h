@@ -11,6 +11,16 @@ uint32_t process_id();
 bool is_main_thread();
 uint64_t thread_handle();  // pthread_self() on Linux, the thread's id on Windows.
 
+// Has `action` called as the process exits, while its other threads still run, and keeps this library loaded.
+// It serves one action.
+void at_exit(void (*action)());
+// Whether the exit has reached the point where Windows ends all other threads, with whatever locks they hold.
+bool are_other_threads_ended();
+
+// Has `action` called as this thread ends. MinGW may have freed its thread_local variables by then, so none
+// of those has a destructor, and the action holds what it needs.
+void at_thread_exit(std::function<void()> action);
+
 // Has `action` called in the child of every later fork.
 void after_fork(void (*action)());
 // What `make` returns. Where programs fork, it runs in a child process, so that it leaves no threads or open
@@ -23,13 +33,13 @@ std::string processor_name();
 // Such as "Linux 6.1.0".
 std::string system_name();
 
-bool are_errors_on_terminal();
-
 // The path of the executable or library in whose image `address` lies; empty if there is none.
 std::string module_path(const void* address);
 // The same for the one that this code is linked into.
 std::string own_module_path();
-// The linker's digest of that module, as raw bytes; empty if it has none.
+// The same for the program.
+std::string program_path();
+// The linker's digest of our own module, as raw bytes; empty if it has none.
 std::string own_build_id();
 
 }  // namespace anywarp::os

@@ -10,6 +10,7 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <span>
@@ -81,6 +82,10 @@ uint32_t process_id() { return getpid(); }
 
 uint64_t thread_handle() { return pthread_self(); }
 
+void at_exit(void (*action)()) { std::atexit(action); }
+
+bool are_other_threads_ended() { return false; }
+
 void after_fork(void (*action)()) { pthread_atfork(nullptr, nullptr, action); }
 
 std::string without_trace(const std::function<std::string()>& make) {
@@ -122,8 +127,6 @@ std::string system_name() {
   return std::string(names.sysname) + ' ' + names.release;
 }
 
-bool are_errors_on_terminal() { return isatty(STDERR_FILENO) != 0; }
-
 std::string processor_name() {
   std::ifstream file("/proc/cpuinfo");
   for (std::string line; std::getline(file, line);) {
@@ -136,7 +139,10 @@ std::string processor_name() {
 std::string module_path(const void* address) {
   const dl_phdr_info module = module_at(address);
   if (module.dlpi_phnum == 0) return {};
-  if (*module.dlpi_name != '\0') return module.dlpi_name;
+  return *module.dlpi_name != '\0' ? module.dlpi_name : program_path();
+}
+
+std::string program_path() {
   std::error_code unknown;
   return from_path(std::filesystem::read_symlink("/proc/self/exe", unknown));
 }

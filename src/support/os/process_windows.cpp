@@ -1,22 +1,25 @@
-#include <windows.h>
-
 #include <array>
 #include <bit>
 #include <span>
+#include <utility>
 
 #include "support/os/process.h"
+#include "support/os/windows.h"
 #include "support/path.h"
+
+extern "C" BOOLEAN RtlDllShutdownInProgress();
 
 namespace anywarp::os {
 namespace {
 
 const char own_marker = 0;
 
-HMODULE module_at(const void* address) {
-  HMODULE module = nullptr;
-  GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
-                     static_cast<LPCWSTR>(address), &module);
-  return module;
+void (*exit_action)() = nullptr;
+void (*next_exit)(LONG) = nullptr;
+
+void leave(LONG status) {
+  if (const auto action = std::exchange(exit_action, nullptr)) action();
+  next_exit(status);
 }
 
 }  // namespace
@@ -26,6 +29,17 @@ bool is_main_thread() { return false; }
 uint32_t process_id() { return GetCurrentProcessId(); }
 
 uint64_t thread_handle() { return GetCurrentThreadId(); }
+
+// A library's own exit handlers run after the threads have been ended.
+void at_exit(void (*action)()) {
+  HMODULE pinned = nullptr;
+  GetModuleHandleExA(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN, &own_marker,
+                     &pinned);
+  exit_action = action;
+  intercept("RtlExitUserProcess", leave, next_exit);
+}
+
+bool are_other_threads_ended() { return RtlDllShutdownInProgress() != 0; }
 
 void after_fork(void (*)()) {}
 
@@ -40,11 +54,6 @@ unsigned usable_processor_count() {
 }
 
 std::string system_name() { return "Windows"; }
-
-bool are_errors_on_terminal() {
-  DWORD mode = 0;
-  return GetConsoleMode(GetStdHandle(STD_ERROR_HANDLE), &mode) != 0;
-}
 
 std::string processor_name() {
   std::array<char, 256> name{};
@@ -67,15 +76,16 @@ std::string module_path(const void* address) {
 
 std::string own_module_path() { return module_path(&own_marker); }
 
+std::string program_path() { return module_path(GetModuleHandleW(nullptr)); }
+
 std::string own_build_id() {
-  const auto* image = reinterpret_cast<const char*>(module_at(&own_marker));
-  const LONG headers_offset = reinterpret_cast<const IMAGE_DOS_HEADER*>(image)->e_lfanew;
-  const auto* headers = reinterpret_cast<const IMAGE_NT_HEADERS*>(image + headers_offset);
-  const IMAGE_DATA_DIRECTORY debug = headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_DEBUG];
-  const std::span entries(reinterpret_cast<const IMAGE_DEBUG_DIRECTORY*>(image + debug.VirtualAddress),
+  const HMODULE module = module_at(&own_marker);
+  const IMAGE_DATA_DIRECTORY debug = directory_of(module, IMAGE_DIRECTORY_ENTRY_DEBUG);
+  const std::span entries(in_module<IMAGE_DEBUG_DIRECTORY>(module, debug.VirtualAddress),
                           debug.Size / sizeof(IMAGE_DEBUG_DIRECTORY));
   for (const IMAGE_DEBUG_DIRECTORY& entry : entries) {
-    if (entry.Type == IMAGE_DEBUG_TYPE_CODEVIEW) return {image + entry.AddressOfRawData, entry.SizeOfData};
+    if (entry.Type == IMAGE_DEBUG_TYPE_CODEVIEW)
+      return {in_module<char>(module, entry.AddressOfRawData), entry.SizeOfData};
   }
   return {};
 }

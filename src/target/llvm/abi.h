@@ -6,19 +6,26 @@
 
 #include "support/dim3.h"
 
+// Kernels are the same code on every system, so on Windows too they call and are called as on Linux.
+#ifdef __x86_64__
+#define ANYWARP_KERNEL_ABI __attribute__((sysv_abi))
+#else
+#define ANYWARP_KERNEL_ABI
+#endif
+
 namespace anywarp::llvm_target {
 
 struct BlockPlace {
   Dim3 id;
   Dim3 grid;
-  uint64_t (*read_clock)();
-  void (*add_floats)(float* places, float* values, uint32_t count);
+  uint64_t(ANYWARP_KERNEL_ABI* read_clock)();
+  void(ANYWARP_KERNEL_ABI* add_floats)(float* places, float* values, uint32_t count);
   const std::atomic<bool>* is_abandoned;  // Whether another block has failed.
 };
 
 // Runs one block, and returns 0, or 1 plus the cause of a trap.
-using BlockFunction = uint32_t (*)(const std::byte* arguments, std::byte* shared, std::byte* local,
-                                   const BlockPlace* place);
+using BlockFunction = uint32_t(ANYWARP_KERNEL_ABI*)(const std::byte* arguments, std::byte* shared,
+                                                    std::byte* local, const BlockPlace* place);
 
 struct Needs {
   uint32_t shared_bytes = 0;

@@ -38,7 +38,7 @@ struct Update {
 #ifdef __x86_64__
 [[gnu::target("cx16")]]
 #endif
-void add_floats(float* places, float* values, uint32_t count) {
+ANYWARP_KERNEL_ABI void add_floats(float* places, float* values, uint32_t count) {
   const auto skew = static_cast<int32_t>(reinterpret_cast<uintptr_t>(places) / sizeof(float) % 4);
   places -= skew;
   values -= skew;

@@ -4,6 +4,7 @@
 #include <llvm-c/TargetMachine.h>
 
 #include <algorithm>
+#include <array>
 
 #include "ir/text.h"
 #include "passes/run_pass.h"
@@ -27,7 +28,12 @@ Vectors vectors_of(const Host& host) {
 
 }  // namespace
 
-Host this_host() { return {take(LLVMGetHostCPUName()), take(LLVMGetHostCPUFeatures())}; }
+Host this_host() {
+  std::array<unsigned, 3> version{};
+  LLVMGetVersion(version.data(), &version[1], &version[2]);
+  if (version[0] < 19) fail(ErrorKind::NotFound, "LLVM {} is too old", version[0]);
+  return {take(LLVMGetHostCPUName()), take(LLVMGetHostCPUFeatures())};
+}
 
 std::string compile(ir::Function function, const Host& host, Output output, unsigned lanes) {
   const Vectors vectors = vectors_of(host);
@@ -36,17 +42,14 @@ std::string compile(ir::Function function, const Host& host, Output output, unsi
   if (output == Output::Ir) return ir::to_text(function);
 
   initialize_llvm();
-  const std::string triple = take(LLVMGetDefaultTargetTriple());
   std::string features = host.features;
   // Where gathers are slow, they are about as slow as the loads that LLVM would use instead, and far shorter.
   if (vectors.bits > 128) features += ",+fast-gather";
-  const auto machine = own<LLVMDisposeTargetMachine>(
-      LLVMCreateTargetMachine(LLVMGetFirstTarget(), triple.c_str(), host.cpu.c_str(), features.c_str(),
-                              LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall));
+  const auto machine = own<LLVMDisposeTargetMachine>(create_machine(host.cpu, features));
   const auto context = own<LLVMContextDispose>(LLVMContextCreate());
   const auto module =
       own<LLVMDisposeModule>(LLVMModuleCreateWithNameInContext(function.name.c_str(), context.get()));
-  LLVMSetTarget(module.get(), triple.c_str());
+  LLVMSetTarget(module.get(), take(LLVMGetTargetMachineTriple(machine.get())).c_str());
   LLVMSetModuleDataLayout(module.get(),
                           own<LLVMDisposeTargetData>(LLVMCreateTargetDataLayout(machine.get())).get());
 

@@ -12,6 +12,7 @@ struct Host {
   std::string features;
 };
 
+// Throws Error(NotFound) where LLVM is loaded at run time, and is missing or too old.
 Host this_host();
 
 enum class Output { Ir, LlvmIr, Assembly, Object };

@@ -66,6 +66,8 @@ void Emitter::run(const Needs& needs) {
   for (unsigned index = 1; index <= parameters.size(); ++index) add_attribute(index, "noalias");
   if (function_.parameter_bytes != 0) add_attribute(1, "dereferenceable", function_.parameter_bytes);
   add_attribute(4, "dereferenceable", sizeof(BlockPlace));
+  // Windows grows a stack only when its pages are touched in order.
+  LLVMAddTargetDependentFunctionAttr(body_, "probe-stack", "inline-asm");
   LLVMAddTargetDependentFunctionAttr(body_, "min-legal-vector-width", std::to_string(vectors_.bits).c_str());
 
   // The first block holds only the stack slots.

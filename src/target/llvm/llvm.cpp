@@ -1,5 +1,6 @@
 #include "target/llvm/llvm.h"
 
+#include <llvm-c/Core.h>
 #include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 
@@ -20,6 +21,16 @@ void initialize_llvm() {
     return LLVMInitializeNativeTarget() != 0 || LLVMInitializeNativeAsmPrinter() != 0;
   }();
   ANYWARP_ASSERT(!failed);
+}
+
+LLVMTargetMachineRef create_machine(const std::string& cpu, const std::string& features) {
+#ifdef __x86_64__
+  const std::string triple = "x86_64-pc-linux-gnu";
+#else
+  const std::string triple = own<LLVMDisposeMessage>(LLVMGetDefaultTargetTriple()).get();
+#endif
+  return LLVMCreateTargetMachine(LLVMGetFirstTarget(), triple.c_str(), cpu.c_str(), features.c_str(),
+                                 LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
 }
 
 void check(LLVMErrorRef error) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <llvm-c/Error.h>
+#include <llvm-c/TargetMachine.h>
 
 #include <memory>
 #include <string>
@@ -17,6 +18,9 @@ auto own(Handle handle) {
 
 // Readies LLVM for this kind of processor. Any thread may call it, any number of times.
 void initialize_llvm();
+
+// A new machine that makes ELF objects for this kind of processor.
+LLVMTargetMachineRef create_machine(const std::string& cpu, const std::string& features);
 
 // Throws Error if LLVM has reported one.
 void check(LLVMErrorRef error);

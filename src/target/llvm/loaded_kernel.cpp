@@ -3,46 +3,27 @@
 #include <llvm-c/Core.h>
 #include <llvm-c/LLJIT.h>
 
-#ifdef __x86_64__
-#include <pmmintrin.h>
-#endif
-
-#include <cfenv>
 #include <chrono>
 #include <cstring>
+#include <vector>
 
 #include "ir/attributes.h"
 #include "support/bits.h"
 #include "support/demangle.h"
 #include "support/error.h"
+#include "support/float_modes.h"
 #include "support/os/faults.h"
 #include "support/os/memory.h"
+#include "support/os/process.h"
 #include "target/llvm/add_floats.h"
+#include "target/llvm/helpers.h"
 #include "target/llvm/llvm.h"
 
 namespace anywarp::llvm_target {
 namespace {
 
-// Kernels get the modes that they were compiled for, whatever the program has set for this thread.
-class FloatModes {
- public:
-  explicit FloatModes([[maybe_unused]] bool zero_denormals) {
-    fegetmode(&saved_);
-    fesetmode(FE_DFL_MODE);
-#ifdef __x86_64__
-    if (zero_denormals) _MM_SET_DENORMALS_ZERO_MODE(_MM_DENORMALS_ZERO_ON);
-#endif
-  }
-  FloatModes(const FloatModes&) = delete;
-  FloatModes& operator=(const FloatModes&) = delete;
-  ~FloatModes() { fesetmode(&saved_); }
-
- private:
-  femode_t saved_{};
-};
-
-// A thread's memory for the block that it runs. It is plain data, so it can be used while the process exits.
-// Empty addresses on each side catch a wild index into shared or local memory.
+// A thread's memory for the block that it runs. Empty addresses on each side catch a wild index into shared
+// or local memory.
 struct Scratch {
   static constexpr size_t guard_bytes = 64 << 20;
 
@@ -55,15 +36,21 @@ struct Scratch {
   }
 };
 
-uint64_t read_clock() {
+ANYWARP_KERNEL_ABI uint64_t read_clock() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 std::byte* scratch_of_this_thread(size_t bytes) {
-  thread_local Scratch scratch;
-  thread_local const struct Releaser {
-    ~Releaser() { scratch.release(); }
-  } releaser;
+  thread_local constinit Scratch* kept = nullptr;
+  if (kept == nullptr) {
+    kept = new Scratch;
+    os::at_thread_exit([own = kept] {
+      own->release();
+      delete own;
+      kept = nullptr;
+    });
+  }
+  Scratch& scratch = *kept;
   if (scratch.bytes < bytes) {
     scratch.release();
     auto* const start = static_cast<std::byte*>(os::reserve_address_space(bytes + 2 * Scratch::guard_bytes));
@@ -81,17 +68,22 @@ void LoadedKernel::Unload::operator()(LLVMOrcOpaqueLLJIT* jit) const {
 
 LoadedKernel::LoadedKernel(std::string_view object) {
   initialize_llvm();
+  // Told of an ELF machine, LLVM takes the linker that keeps an object's sections together.
+  const LLVMOrcLLJITBuilderRef builder = LLVMOrcCreateLLJITBuilder();
+  LLVMOrcLLJITBuilderSetJITTargetMachineBuilder(
+      builder, LLVMOrcJITTargetMachineBuilderCreateFromTargetMachine(create_machine("", "")));
   LLVMOrcLLJITRef jit = nullptr;
-  check(LLVMOrcCreateLLJIT(&jit, nullptr));
+  check(LLVMOrcCreateLLJIT(&jit, builder));
   jit_.reset(jit);
 
-  // Code for a processor without fma, rounding or f16 instructions calls these.
   const LLVMOrcJITDylibRef library = LLVMOrcLLJITGetMainJITDylib(jit);
-  for (const char* name : {"libm.so.6", "libgcc_s.so.1"}) {
-    LLVMOrcDefinitionGeneratorRef finder = nullptr;
-    check(LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(&finder, name, 0, nullptr, nullptr));
-    LLVMOrcJITDylibAddGenerator(library, finder);
+  std::vector<LLVMOrcCSymbolMapPair> symbols;
+  for (const Helper& helper : helpers()) {
+    symbols.push_back(
+        {LLVMOrcLLJITMangleAndIntern(jit, helper.name),
+         {reinterpret_cast<uint64_t>(helper.function), {LLVMJITSymbolGenericFlagsExported, 0}}});
   }
+  check(LLVMOrcJITDylibDefine(library, LLVMOrcAbsoluteSymbols(symbols.data(), symbols.size())));
   check(LLVMOrcLLJITAddObjectFile(
       jit, library, LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), "")));
 

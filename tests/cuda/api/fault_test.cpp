@@ -1,8 +1,5 @@
 // Failures that the process must outlive.
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <csignal>
 
 #include "cuda/api/fixture.h"
@@ -122,10 +119,10 @@ TEST_F(AnywarpProcess, DISABLED_OutlivesALostDevice) {
       CUfunction kernel = load_function(append_digit_ptx, "append_digit");
       check(append_digit(kernel, data, 1));  // Compiling it waits for the device too.
       check(cuCtxSynchronize());
-      setenv("LOSE_DEVICE_AFTER", delay, 1);
+      set_variable("LOSE_DEVICE_AFTER", delay);
       check(append_digit(kernel, data, 2));
       cuCtxSynchronize();
-      unsetenv("LOSE_DEVICE_AFTER");
+      set_variable("LOSE_DEVICE_AFTER", "");
     });
   }
 }
@@ -145,10 +142,11 @@ TEST(AnywarpSignals, DISABLED_ReachTheProgramsOwnHandler) {
 }
 
 TEST(AnywarpSignals, OfTheProgramsOwnAreNotSwallowed) {
-  EXPECT_EQ(run_in_new_process("*DISABLED_FaultsByItself"), 128 + SIGSEGV);
+  EXPECT_EQ(run_in_new_process("*DISABLED_FaultsByItself"), status_of_fault);
   EXPECT_EQ(run_in_new_process("*DISABLED_ReachTheProgramsOwnHandler"), 42);
 }
 
+#ifndef _WIN32
 TEST_F(AnywarpProcess, ForksWithWorkInFlight) {
   CUfunction function = load_function(append_digit_ptx, "append_digit");
   const CUdeviceptr data = zeros(1);
@@ -167,6 +165,7 @@ TEST_F(AnywarpProcess, ForksWithWorkInFlight) {
   gate.open();
   EXPECT_EQ(value_at(data), 5);
 }
+#endif
 
 TEST(AnywarpExit, DISABLED_LeavesWork) {
   check(cudaFree(nullptr));

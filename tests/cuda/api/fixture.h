@@ -1,13 +1,12 @@
 #pragma once
 
 #include <gmock/gmock.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <thread>
 
 #include "cuda/support/cuda_test.h"
+#include "cuda/support/system.h"
 
 namespace cuda_test {
 
@@ -108,16 +107,9 @@ void expect_refusal(Result expected, const char* words, const Call& call) {
   const std::string message = testing::internal::GetCapturedStderr();
   EXPECT_EQ(result, expected) << words;
   EXPECT_THAT(message, testing::HasSubstr(words));
-  EXPECT_THAT(message, testing::MatchesRegex("anywarp: [^\n]*\n( [^\n]*\n)?"));
-}
-
-// Runs one of this program's disabled tests. Gives its exit status, or 128 plus the signal that ended it.
-inline int run_in_new_process(const std::string& test) {
-  const std::string command = "exec /proc/" + std::to_string(getpid()) +
-                              "/exe --gtest_brief=1 --gtest_also_run_disabled_tests --gtest_filter='" + test +
-                              "' >&2";
-  const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  EXPECT_THAT(message, testing::StartsWith("anywarp: "));
+  const std::string rest = message.substr(message.find('\n') + 1);
+  EXPECT_TRUE(rest.empty() || (rest.starts_with(' ') && rest.find('\n') == rest.size() - 1)) << message;
 }
 
 // Runs each test in a context of its own, which takes with it all that the test leaves.

@@ -1,8 +1,5 @@
 // Memory that the program maps, registers or shares with another process.
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <cstring>
 #include <span>
 
@@ -165,6 +162,7 @@ TEST_F(ManagedMemory, RemembersAdviceForEachPage) {
   EXPECT_EQ(read(CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION, 0, 1), CU_DEVICE_INVALID);
 }
 
+#ifndef _WIN32
 // All that one process tells the other. The descriptors are inherited.
 struct Handles {
   CUipcMemHandle small, large;
@@ -250,6 +248,7 @@ TEST_F(Sharing, LetsAnotherProcessUseMemoryAndEvents) {
               ElementsAre(17, 27, 37, 47, 9));
   check(cuMemFree(pooled));
 }
+#endif
 
 }  // namespace
 }  // namespace cuda_test

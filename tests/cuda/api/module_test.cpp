@@ -154,7 +154,7 @@ TEST_F(Modules, TakeArgumentsInEitherForm) {
   size_t offset = 0;
   size_t size = 0;
   check(cuFuncGetParamInfo(function, 1, &offset, &size));
-  EXPECT_EQ(std::pair(offset, size), std::pair(8UL, 1000UL));
+  EXPECT_EQ(std::pair(offset, size), std::pair(8ZU, 1000ZU));
 
   void* parameters[] = {&arguments.flag, &arguments.large, &arguments.out};
   Gate gate(nullptr);

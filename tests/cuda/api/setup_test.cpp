@@ -1,7 +1,5 @@
 // Starting the driver, finding its functions, devices and contexts.
 
-#include <dlfcn.h>
-
 #include <cstdlib>
 
 #include "cuda/api/fixture.h"
@@ -32,7 +30,7 @@ CUcontext current() {
 
 TEST(AnywarpEntryPoints, GivesTheNewestVersionThatTheCallerKnows) {
   constexpr auto per_thread = CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
-  const auto symbol = [](const char* name) { return dlsym(RTLD_DEFAULT, name); };
+  const auto symbol = driver_symbol;
   EXPECT_EQ(look_up("cuCtxCreate", 11000), symbol("cuCtxCreate_v2"));
   EXPECT_EQ(look_up("cuCtxCreate", 11040), symbol("cuCtxCreate_v3"));
   EXPECT_EQ(look_up("cuCtxCreate", 13000), symbol("cuCtxCreate_v4"));
@@ -197,7 +195,7 @@ class AnywarpProcess : public testing::Test {
   }
 
   static int initialize_with(const char* variable, const char* value) {
-    setenv(variable, value, 1);
+    set_variable(variable, value);
     return cuInit(0);
   }
 };
@@ -216,12 +214,14 @@ TEST_F(AnywarpProcess, RefusesAnUnknownDevice) {
   expect_exit(CUDA_ERROR_NO_DEVICE, "abacus", [] { return initialize_with("ANYWARP_DEVICE", "abacus"); });
 }
 
+#ifndef _WIN32  // Wine's Vulkan does not see what a program sets.
 TEST_F(AnywarpProcess, ExplainsAMissingVulkanDriver) {
   expect_exit(CUDA_ERROR_NO_DEVICE, "Vulkan", [] {
     setenv("VK_ICD_FILENAMES", "/dev/null", 1);
     return initialize_with("ANYWARP_DEVICE", "vulkan");
   });
 }
+#endif
 
 TEST_F(AnywarpProcess, HidesDevicesOnRequest) {
   expect_exit(CUDA_ERROR_NO_DEVICE, "CUDA_VISIBLE_DEVICES",

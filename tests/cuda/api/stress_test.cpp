@@ -74,6 +74,7 @@ TEST_F(Stress, SixteenThreadsMixContextsStreamsModulesAndFrees) {
   }
 }
 
+#ifndef _WIN32
 int64_t resident_bytes() {
   malloc_trim(0);
   int64_t size = 0;
@@ -108,6 +109,7 @@ TEST_F(AnywarpStress, LeavesMemoryFlat) {
     check(index % 2 == 0 ? cuMemFree(address) : cuMemFreeAsync(address, nullptr));
   });
 }
+#endif
 
 }  // namespace
 }  // namespace cuda_test

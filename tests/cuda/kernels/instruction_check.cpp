@@ -9,11 +9,14 @@
 
 #include "cuda/support/cuda_test.h"
 
+#include "cuda/support/system.h"
+
 namespace cuda_test {
 namespace {
 
 // Without it a Vulkan device may flush subnormals. The driver reads it at the first CUDA call.
-const int exact_math = setenv("ANYWARP_EXACT_MATH", "1", 0);
+const int exact_math =
+    std::getenv("ANYWARP_EXACT_MATH") != nullptr ? 0 : set_variable("ANYWARP_EXACT_MATH", "1");
 
 bool is_set_to(const char* variable, std::string_view value) {
   const char* const text = std::getenv(variable);

@@ -39,6 +39,10 @@ BOTH double wide(Word word) {
 BOTH Word bits(float value) { return __builtin_bit_cast(unsigned, value); }
 BOTH Word bits(double value) { return __builtin_bit_cast(Word, value); }
 BOTH unsigned low(Word word) { return static_cast<unsigned>(word); }
+#ifdef __CUDA__
+BOTH float fused(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+BOTH double fused(double a, double b, double c) { return __builtin_fma(a, b, c); }
+#endif
 // From -3 to 3.
 BOTH float small(Word word) { return static_cast<float>(low(word) % 6001) / 1000 - 3; }
 

@@ -1,12 +1,23 @@
 #include "driver/tools/selftest/references.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+
+#include "ir/soft_float.h"
 
 namespace anywarp::selftest {
 namespace {
 
 using Results = std::span<Word>;
+
+// MinGW's fma is inexact.
+template <typename T>
+T fused(T a, T b, T c) {
+  const Word result =
+      ir::SoftFloat(sizeof(T) == 4 ? ir::f32 : ir::f64, ir::Rounding::Nearest).fma(bits(a), bits(b), bits(c));
+  return std::bit_cast<T>(static_cast<std::conditional_t<sizeof(T) == 4, unsigned, Word>>(result));
+}
 
 // Calls visit(thread, a, b, c).
 template <typename Visit>

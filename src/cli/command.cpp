@@ -5,9 +5,11 @@
 
 #include "cli/cache_report.h"
 #include "cli/driver_tools.h"
+#include "cli/launcher.h"
 #include "cli/run.h"
 #include "support/error.h"
 #include "support/os/environment.h"
+#include "support/os/streams.h"
 #include "support/path.h"
 #include "support/settings.h"
 
@@ -215,11 +217,7 @@ void apply_to_settings(const Options& options) {
 
 int run_tool(std::string_view name, const Options& options) {
   if (name == "compile") return compile(options) ? 0 : failed;
-  if (name == "cache")
-    return std::fputs(cache_report(options.clears, options.as_json).c_str(), stdout) < 0 ||
-                   std::fflush(stdout) != 0
-               ? failed
-               : 0;
+  if (name == "cache") return os::write_output(cache_report(options.clears, options.as_json)) ? 0 : failed;
   const tools::Table& tools = driver_tools();
   if (name == "check") return tools.check(options.input.c_str(), options.as_json);
   if (name == "selftest") return tools.selftest(60 * options.minutes, options.as_json);
@@ -229,7 +227,7 @@ int run_tool(std::string_view name, const Options& options) {
   return tools.describe_device(options.described.c_str()) ? 0 : failed;
 }
 
-int run_command(int count, char** arguments, bool is_run) {
+int parse_and_run(int count, char** arguments, bool is_run) {
   CLI::App app("Runs unmodified CUDA programs on any Vulkan GPU, or on the CPU.", "anywarp");
   app.set_version_flag("--version", "anywarp " ANYWARP_VERSION);
   app.require_subcommand(0, 1);
@@ -259,14 +257,15 @@ int run_command(int count, char** arguments, bool is_run) {
 }
 
 }  // namespace
-}  // namespace anywarp::cli
 
-int main(int count, char** arguments) {
+int run_command(int count, char** arguments) {
   const bool is_run = count > 1 && arguments[1] == std::string_view("run");
   try {
-    return anywarp::cli::run_command(count, arguments, is_run);
+    return parse_and_run(count, arguments, is_run);
   } catch (const std::exception& error) {
-    anywarp::write_log_line(error.what());
-    return is_run ? anywarp::cli::run_refused : anywarp::cli::failed;
+    write_log_line(error.what());
+    return is_run ? run_refused : failed;
   }
 }
+
+}  // namespace anywarp::cli
