@@ -2,6 +2,7 @@
 # Sourced after setup.sh by the scripts that run Windows programs.
 
 wine=/usr/lib/wine/wine64
+windows=${root:?}/build-windows
 
 # windows_wheels NAME REQUIREMENTS...: for Python 3.12 on Windows, into build/deps/windows_NAME.
 windows_wheels() {
@@ -16,6 +17,25 @@ windows_wheels() {
 }
 
 windows_python() { conda_install windows_python win-64 python=3.12; }
+
+set_up_for_wine() {
+  set_up_windows
+  windows_wheels runtimes nvidia-cuda-runtime==13.0.96 nvidia-cuda-runtime-cu12==12.9.79
+  export WINEPATH="Z:$deps/windows_runtimes/nvidia/cu13/bin/x86_64;Z:$deps/windows_runtimes/nvidia/cuda_runtime/bin"
+}
+
+configure_for_wine() { configure windows "$windows" -DANYWARP_TESTS=ON "-DANYWARP_LLVM_DLLS=${LLVM_C_DLL-}"; }
+
+# run_client NAME DEVICE OPTIONS...: a file of tests/clients, on the Windows wheels of what its "# pip:" line asks for.
+run_client() {
+  local requirements
+  read -ra requirements <<<"$(sed -n 's/^# pip://p' "$root/tests/clients/$1.py")"
+  windows_wheels "$1" "${requirements[@]}" || return
+  offer_device "$2"
+  # NumPy needs Microsoft's C library in place of Wine's.
+  PYTHONPATH="Z:$deps/windows_$1;Z:$root/tests/clients" WINEDLLOVERRIDES='winedbg.exe=d;ucrtbase=n,b' \
+    "$wine" "$windows/bin/anywarp.exe" run --device "$2" -- "$deps/windows_python/python.exe" -m unittest --verbose "$1" "${@:3}"
+}
 
 # start_wine PREFIX: with a display, without which Wine has no Vulkan. Both end with the script.
 start_wine() {

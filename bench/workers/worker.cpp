@@ -121,7 +121,7 @@ int main(int count, char** words) {
   try {
     std::ios::sync_with_stdio(false);
     // Whatever a runtime prints must not mix with the answers.
-    std::FILE* answers = fdopen(dup(STDOUT_FILENO), "w");
+    std::FILE* answers = fdopen(dup(STDOUT_FILENO), "wb");
     dup2(STDERR_FILENO, STDOUT_FILENO);
     bench::Worker(answers).serve({words + 1, words + count});
   } catch (const std::exception& error) {

@@ -130,3 +130,8 @@ wine_test(launcher "" "${ANYWARP_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/launch
 set_property(TEST launcher APPEND PROPERTY ENVIRONMENT "TEST_BUILD=${PROJECT_BINARY_DIR}" "TEST_WINE=${ANYWARP_WINE}"
                                                        "TEST_RUNTIMES=${runtimes}" WINEPATH=)
 set_property(TEST launcher cuda.limits.vulkan cuda.runtime.vulkan cuda.driver_api.vulkan PROPERTY LABELS quick)
+
+# For scripts/bench-windows.
+set(workers "${PROJECT_SOURCE_DIR}/bench/workers")
+add_executable(cuda_worker EXCLUDE_FROM_ALL "${workers}/worker.cpp" "${workers}/cuda.cpp" "${workers}/ptx_kernels.cpp")
+target_link_libraries(cuda_worker PRIVATE external::cuda_headers "${runtime_folder}/cudart64_13.dll")
