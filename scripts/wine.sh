@@ -16,7 +16,11 @@ windows_wheels() {
   echo "$*" >"$folder/installed"
 }
 
-windows_python() { conda_install windows_python win-64 python=3.12; }
+windows_python() {
+  conda_install windows_python win-64 python=3.12
+  # Wine 8 aborts in this optional module.
+  rm -f "$deps/windows_python/DLLs/_wmi.pyd"
+}
 
 set_up_for_wine() {
   set_up_windows

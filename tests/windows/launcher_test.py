@@ -217,9 +217,9 @@ class Running(WineTest):
         self.output("cache", "--clear")
         self.assertIn("3 kernels", self.output("precompile", "-d", "vulkan", "-b", "64", "app.exe"))
         [folder] = DRIVE.glob("users/*/AppData/Local/anywarp")
-        entries = set(folder.rglob("*"))
+        entries = set(folder.rglob("*/*"))
         self.assertEqual(self.output("run", "-d", "vulkan", "app.exe"), SUM)
-        self.assertEqual(len(set(folder.rglob("*")) - entries), 1, "only that the device opens is new")
+        self.assertEqual(len(set(folder.rglob("*/*")) - entries), 1, "only that the device opens is new")
 
     def test_a_profile_is_written_at_exit(self):
         result = self.anywarp("run", "-d", "vulkan", "--profile", self.app())

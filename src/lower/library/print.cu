@@ -28,11 +28,13 @@ struct Writer {
     for (unsigned i = 0; i < count; ++i) put(static_cast<const char*>(bytes)[i]);
   }
 
-  // With a precision, the string need not have a NUL.
-  DEVICE void put_string(const char* string, unsigned most = ~0U) {
+  // With a precision, the string need not have a NUL. Assertions are UTF-16 on Windows, of which ASCII is
+  // kept.
+  DEVICE void put_string(const char* string, unsigned most = ~0U, bool is_wide = false) {
     char character = 0;
     do {
-      character = most-- != 0 ? *string++ : '\0';
+      character = most != 0 ? *string++ : '\0';
+      if (most-- != 0 && is_wide && (*string++ != 0 || (character & 0x80) != 0)) character = '?';
       put(character);
     } while (character != 0);
   }
@@ -101,7 +103,7 @@ extern "C" DEVICE void __anywarp_fail(Fault fault) {
 }
 
 extern "C" DEVICE void __assertfail(const char* condition, const char* file, unsigned line,
-                                    const char* function, unsigned long long /*character_size*/) {
+                                    const char* function, unsigned long long character_size) {
   const AssertionPlace place = {
       line,
       {unsigned(__nvvm_read_ptx_sreg_ctaid_x()), unsigned(__nvvm_read_ptx_sreg_ctaid_y()),
@@ -113,7 +115,7 @@ extern "C" DEVICE void __assertfail(const char* condition, const char* file, uns
     writer.put_bytes(&place, sizeof place);
     for (int i = 0; i < 3; ++i) {
       const char* const string = i == 0 ? file : i == 1 ? function : condition;
-      writer.put_string(string, string == nullptr ? 0 : ~0U);
+      writer.put_string(string, string == nullptr ? 0 : ~0U, character_size == 2);
     }
   });
   __builtin_trap();

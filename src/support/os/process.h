@@ -17,8 +17,8 @@ void at_exit(void (*action)());
 // Whether the exit has reached the point where Windows ends all other threads, with whatever locks they hold.
 bool are_other_threads_ended();
 
-// Has `action` called as this thread ends. MinGW may have freed its thread_local variables by then, so none
-// of those has a destructor, and the action holds what it needs.
+// Has `action` called when this thread ends; on Windows by another thread, so it holds what it needs. It
+// takes the place of a thread_local's destructor, which MinGW runs after freeing the variable.
 void at_thread_exit(std::function<void()> action);
 
 // Has `action` called in the child of every later fork.

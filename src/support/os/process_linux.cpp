@@ -1,3 +1,4 @@
+#include <cxxabi.h>
 #include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
@@ -13,6 +14,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <memory>
 #include <span>
 
 #include "support/bits.h"
@@ -85,6 +87,14 @@ uint64_t thread_handle() { return pthread_self(); }
 void at_exit(void (*action)()) { std::atexit(action); }
 
 bool are_other_threads_ended() { return false; }
+
+extern "C" void* __dso_handle;
+
+void at_thread_exit(std::function<void()> action) {
+  using Action = std::function<void()>;
+  abi::__cxa_thread_atexit([](void* kept) { (*std::unique_ptr<Action>(static_cast<Action*>(kept)))(); },
+                           new Action(std::move(action)), &__dso_handle);
+}
 
 void after_fork(void (*action)()) { pthread_atfork(nullptr, nullptr, action); }
 

@@ -1,5 +1,6 @@
 #include <array>
 #include <bit>
+#include <memory>
 #include <span>
 #include <utility>
 
@@ -40,6 +41,23 @@ void at_exit(void (*action)()) {
 }
 
 bool are_other_threads_ended() { return RtlDllShutdownInProgress() != 0; }
+
+// An ending thread holds the loader's lock, which a thread that holds one of ours may be waiting for.
+void at_thread_exit(std::function<void()> action) {
+  struct Watch {
+    std::function<void()> action;
+    HANDLE thread = OpenThread(SYNCHRONIZE, FALSE, GetCurrentThreadId());
+    HANDLE wait = nullptr;
+  };
+  const auto finish = [](void* kept, BOOLEAN /*is_late*/) {
+    const std::unique_ptr<Watch> watch(static_cast<Watch*>(kept));
+    watch->action();
+    UnregisterWait(watch->wait);
+    CloseHandle(watch->thread);
+  };
+  auto* const watch = new Watch{std::move(action)};
+  RegisterWaitForSingleObject(&watch->wait, watch->thread, finish, watch, INFINITE, WT_EXECUTEONLYONCE);
+}
 
 void after_fork(void (*)()) {}
 

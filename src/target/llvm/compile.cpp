@@ -29,9 +29,7 @@ Vectors vectors_of(const Host& host) {
 }  // namespace
 
 Host this_host() {
-  std::array<unsigned, 3> version{};
-  LLVMGetVersion(version.data(), &version[1], &version[2]);
-  if (version[0] < 19) fail(ErrorKind::NotFound, "LLVM {} is too old", version[0]);
+  if (llvm_version() < 19) fail(ErrorKind::NotFound, "LLVM {} is too old", llvm_version());
   return {take(LLVMGetHostCPUName()), take(LLVMGetHostCPUFeatures())};
 }
 

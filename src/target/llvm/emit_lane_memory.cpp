@@ -1,5 +1,3 @@
-#include <llvm/Config/llvm-config.h>
-
 #include <algorithm>
 #include <bit>
 #include <numeric>
@@ -8,6 +6,7 @@
 #include "support/bits.h"
 #include "target/llvm/abi.h"
 #include "target/llvm/emitter.h"
+#include "target/llvm/llvm.h"
 
 namespace anywarp::llvm_target {
 
@@ -277,7 +276,7 @@ Emitter::Refs Emitter::load_each(const LaneAccess& access) {
 // LLVM 22 took the alignment out of the masked intrinsics' arguments.
 Emitter::Ref Emitter::call_masked(const char* intrinsic, std::vector<LLVMTypeRef> overloads, Refs before,
                                   const Refs& after) {
-  if constexpr (LLVM_VERSION_MAJOR < 22) before.push_back(constant(ir::i32, 1));
+  if (llvm_version() < 22) before.push_back(constant(ir::i32, 1));
   before.insert(before.end(), after.begin(), after.end());
   return call(intrinsic, std::move(overloads), std::move(before));
 }

@@ -10,6 +10,12 @@
 
 namespace anywarp::llvm_target {
 
+unsigned llvm_version() {
+  unsigned major = 0;
+  LLVMGetVersion(&major, nullptr, nullptr);
+  return major;
+}
+
 void initialize_llvm() {
   static const bool failed = [] {
     // These options reach only our own copy of LLVM. Its schedulers take most of the time on a large kernel,

@@ -19,6 +19,9 @@ auto own(Handle handle) {
 // Readies LLVM for this kind of processor. Any thread may call it, any number of times.
 void initialize_llvm();
 
+// The major version. On Windows it need not be that of the headers.
+unsigned llvm_version();
+
 // A new machine that makes ELF objects for this kind of processor.
 LLVMTargetMachineRef create_machine(const std::string& cpu, const std::string& features);
 

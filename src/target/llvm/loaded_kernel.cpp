@@ -45,9 +45,9 @@ std::byte* scratch_of_this_thread(size_t bytes) {
   if (kept == nullptr) {
     kept = new Scratch;
     os::at_thread_exit([own = kept] {
+      if (kept == own) kept = nullptr;
       own->release();
       delete own;
-      kept = nullptr;
     });
   }
   Scratch& scratch = *kept;

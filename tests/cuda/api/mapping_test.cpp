@@ -21,12 +21,6 @@ constexpr CUmemLocation first_device = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
 constexpr CUmemAccessDesc full_access = {first_device, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
 constexpr CUmemAllocationHandleType by_descriptor = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
 
-bool has(CUdevice_attribute attribute) {
-  int value = 0;
-  check(cuDeviceGetAttribute(&value, attribute, 0));
-  return value != 0;
-}
-
 CUmemGenericAllocationHandle create(CUmemAllocationHandleType type = CU_MEM_HANDLE_TYPE_NONE) {
   const CUmemAllocationProp properties = {CU_MEM_ALLOCATION_TYPE_PINNED, type, first_device};
   CUmemGenericAllocationHandle handle = 0;
@@ -49,6 +43,7 @@ void append(CUdeviceptr data, unsigned digit, unsigned count = 1) {
 }
 
 TEST_F(VirtualMemory, JoinsPiecesAndShowsOneAtTwoAddresses) {
+  if (!has(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)) GTEST_SKIP();
   const CUmemGenericAllocationHandle first = create();
   const CUmemGenericAllocationHandle second = create();
   const CUdeviceptr start = map({first, second, first});
@@ -68,6 +63,7 @@ TEST_F(VirtualMemory, JoinsPiecesAndShowsOneAtTwoAddresses) {
 }
 
 TEST_F(AnywarpVirtualMemory, RefusesWhatDoesNotFit) {
+  if (!has(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)) GTEST_SKIP();
   const CUmemGenericAllocationHandle handle = create();
   CUdeviceptr start = 0;
   unsigned word = 0;

@@ -151,6 +151,12 @@ __global__ void print_conversions(int* returned, const char* text) {
 
 __global__ void print_ids() { printf("%u\n", global_id()); }
 
+extern "C" __device__ void __assertfail(const void*, const void*, unsigned, const void*, size_t);
+
 __global__ void assert_below(unsigned limit) { assert(global_id() < limit); }
+
+__global__ void assert_as_on_windows() {
+  __assertfail(u"a < \u0100", u"wide.cu", 7, nullptr, sizeof(char16_t));
+}
 
 }  // namespace cuda_test

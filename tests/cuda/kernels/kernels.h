@@ -92,5 +92,6 @@ __global__ void count_atomically(Counters* counters, bool in_shared);
 __global__ void print_conversions(int* returned, const char* text);
 __global__ void print_ids();
 __global__ void assert_below(unsigned limit);
+__global__ void assert_as_on_windows();
 
 }  // namespace cuda_test

@@ -168,8 +168,17 @@ TEST(FaultingKernels, AssertNamesItsPlaceAndFailsTheLaunch) {
     std::_Exit(cudaDeviceSynchronize() == cudaErrorAssert ? 0 : 1);
   };
   EXPECT_EXIT(fail_one(), testing::ExitedWithCode(0),
-              R"(kernels.cu:[0-9]+: .*assert_below.*: block: \[1,0,0\], thread: \[39,0,0\] )"
+              R"(kernels.cu:.+: .*assert_below.*: block: .1,0,0., thread: .39,0,0. )"
               R"(Assertion `global_id\(\) < limit` failed\.)");
+}
+
+TEST(FaultingKernels, AssertTakesWideCharacters) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto fail = [] {
+    launch(assert_as_on_windows, {1, 1});
+    std::_Exit(cudaDeviceSynchronize() == cudaErrorAssert ? 0 : 1);
+  };
+  EXPECT_EXIT(fail(), testing::ExitedWithCode(0), R"(wide.cu:7: .* Assertion `a < \?` failed)");
 }
 
 }  // namespace

@@ -27,6 +27,12 @@ inline void check(CUresult result, int line = __builtin_LINE()) {
   throw std::runtime_error(std::string(name) + " at line " + std::to_string(line));
 }
 
+inline bool has(CUdevice_attribute attribute) {
+  int value = 0;
+  check(cuDeviceGetAttribute(&value, attribute, 0));
+  return value != 0;
+}
+
 // An array in device memory, zeroed unless values are given.
 template <typename T>
 class DeviceArray {

@@ -87,6 +87,7 @@ TEST_F(Resources, LinearMemoryIsZeroBeyondItsEnds) {
 }
 
 TEST_F(Resources, LinearMemoryMayCrossMappings) {
+  if (!has(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)) GTEST_SKIP();
   constexpr size_t piece = 2 << 20;
   const CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                           .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};

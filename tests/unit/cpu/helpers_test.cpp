@@ -32,7 +32,8 @@ void check_fma(const char* name) {
     for (const Float c : {any(), -a * b, std::ldexp(a * b, static_cast<int>(random() % 120) - 60)}) {
       const Float expected = std::fma(a, b, c);
       const auto result = call<Float>(name, a, b, c);
-      ASSERT_TRUE(std::isnan(expected) ? std::isnan(result) : bit_cast<Bits>(result) == bit_cast<Bits>(expected))
+      ASSERT_TRUE(std::isnan(expected) ? std::isnan(result)
+                                       : bit_cast<Bits>(result) == bit_cast<Bits>(expected))
           << std::hexfloat << a << " * " << b << " + " << c << " gives " << result;
     }
   }

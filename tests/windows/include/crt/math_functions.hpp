@@ -17,9 +17,10 @@ __attribute__((device)) auto max(A a, B b) {
 }
 
 // MinGW's assert calls this.
-extern "C" __attribute__((device)) void __assertfail(const char*, const char*, unsigned, const char*, size_t);
-__attribute__((device)) inline void _assert(const char* text, const char* file, unsigned line) {
-  __assertfail(text, file, line, "", 1);
+extern "C" __attribute__((device)) void __assertfail(const void*, const void*, unsigned, const void*, size_t);
+__attribute__((device)) inline void _assert(const char* text, const char* file, unsigned line,
+ const char* function = __builtin_FUNCTION()) {
+  __assertfail(text, file, line, function, 1);
 }
 
 // The C++ library for CUDA expects it.
