@@ -12,7 +12,7 @@ windows_wheels() {
   say "Installing $* for Windows"
   rm -rf "$folder"
   "${python:?}" -m pip install --quiet --no-compile --disable-pip-version-check --target "$folder" \
-    --platform win_amd64 --python-version 3.12 --only-binary :all: "$@" >&2
+    --platform win_amd64 --python-version 3.12 --ignore-requires-python --only-binary :all: "$@" >&2
   echo "$*" >"$folder/installed"
 }
 
@@ -34,10 +34,11 @@ configure_for_wine() { configure windows "$windows" -DANYWARP_TESTS=ON "-DANYWAR
 run_client() {
   local requirements
   read -ra requirements <<<"$(sed -n 's/^# pip://p' "$root/tests/clients/$1.py")"
-  windows_wheels "$1" "${requirements[@]}" || return
+  windows_wheels "$1/Python312/site-packages" "${requirements[@]}"
+  unset CUDA_HOME CUDA_PATH
   offer_device "$2"
   # NumPy needs Microsoft's C library in place of Wine's.
-  PYTHONPATH="Z:$deps/windows_$1;Z:$root/tests/clients" WINEDLLOVERRIDES='winedbg.exe=d;ucrtbase=n,b' \
+  PYTHONUSERBASE=Z:$deps/windows_$1 PYTHONPATH=Z:$root/tests/clients WINEDLLOVERRIDES='winedbg.exe=d;ucrtbase=n,b' \
     "$wine" "$windows/bin/anywarp.exe" run --device "$2" -- "$deps/windows_python/python.exe" -m unittest --verbose "$1" "${@:3}"
 }
 

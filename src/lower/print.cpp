@@ -118,6 +118,8 @@ const char* explain(Fault fault) {
       return "anywarp: a thread called through a pointer to no function of that type in the kernel's module. "
              "Take "
              "the address, or construct the object, in device code of the same module.\n";
+    case Fault::WideAtomic:
+      return "anywarp: a kernel accessed 128 bits of shared memory atomically, which anywarp cannot do.\n";
     case Fault::BadFree:
       return "anywarp: a thread freed memory that device malloc has not given out. Look for a second free, "
              "or for "

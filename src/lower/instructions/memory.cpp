@@ -2,6 +2,7 @@
 
 #include "lower/instructions/memory.h"
 
+#include "lower/fault.h"
 #include "lower/opcode_table.h"
 
 namespace anywarp::lower {
@@ -76,6 +77,10 @@ ir::Attributes take_ordering(Statement& statement, bool is_load) {
   return {.order = *order, .scope = *scope};
 }
 
+Value is_in_window(Builder& build, Value address, ir::Space space) {
+  return build.apply_constant(Op::Equal, extract(build, address, 32, ir::i32), ir::generic_base(space) >> 32);
+}
+
 // A load or a store of `count` values, in the cells of a call's parameter or else in memory.
 struct Access {
   ir::Type type;
@@ -86,7 +91,7 @@ struct Access {
   ir::Attributes attributes;
 };
 
-Access take_access(Statement& statement, bool is_load) {
+Access take_access(Statement& statement, Builder& build, bool is_load) {
   const ptx::Type& type = statement.type();
   const unsigned length = statement.take_vector_length();
   Access access =
@@ -96,11 +101,10 @@ Access take_access(Statement& statement, bool is_load) {
   const StateSpace state = take_state_space(statement, statement.frame().is_kernel());
   const ptx::Operand& expression = address_operand(statement, is_load ? 1 : 0);
   access.attributes = take_ordering(statement, is_load);
-  // The targets keep 16 bytes whole only there.
-  if (type.bits() == 128 && access.attributes.order != ir::Order::Plain &&
-      state.named != ptx::Space::Global) {
-    unsupported("anywarp can access 128 bits atomically only with .global");
-  }
+  // The targets do not keep 16 bytes whole in shared memory.
+  const bool is_wide_atomic = type.bits() == 128 && access.attributes.order != ir::Order::Plain;
+  if (is_wide_atomic && state.space == ir::Space::Shared)
+    unsupported("anywarp cannot access 128 bits of shared memory atomically");
   skip_cache_hints(statement, 2);
   statement.allow_wider_registers();
 
@@ -119,6 +123,10 @@ Access take_access(Statement& statement, bool is_load) {
   const auto [space, address] = read_pointer(statement, expression, state);
   const bool is_read_only = space == ir::Space::Parameter || state.named == ptx::Space::Constant;
   if (is_read_only && !is_load) invalid("this memory cannot be written");
+  if (is_wide_atomic && space == ir::Space::Generic) {
+    require(statement.kernel(), build.bit_not(is_in_window(build, address, ir::Space::Shared)),
+            Fault::WideAtomic);
+  }
   // No other thread writes these, so there is nothing to order.
   if (is_read_only || space == ir::Space::Local) access.attributes = {};
   access.address = address;
@@ -138,7 +146,7 @@ std::optional<ir::Type> undivided_type(const Access& access) {
 
 // Also ldu, whose promise that a warp reads one address is only a hint.
 void load(Statement& statement, Builder& build) {
-  Access access = take_access(statement, true);
+  Access access = take_access(statement, build, true);
   Values values;
   if (access.cells != nullptr) {
     for (unsigned i = 0; i < access.count; ++i) {
@@ -158,7 +166,7 @@ void load(Statement& statement, Builder& build) {
 }
 
 void store(Statement& statement, Builder& build) {
-  const Access access = take_access(statement, false);
+  const Access access = take_access(statement, build, false);
   Values values = statement.read_elements(statement.operand(1), access.count, access.type);
   if (access.cells != nullptr) {
     for (unsigned i = 0; i < access.count; ++i) {
@@ -196,10 +204,6 @@ void convert_address(Statement& statement, Builder& build) {
     return statement.write(0, build.resize(ir::i64, offset));
   }
   statement.write(0, generic_address(build, read_pointer(statement, statement.operand(1), state)));
-}
-
-Value is_in_window(Builder& build, Value address, ir::Space space) {
-  return build.apply_constant(Op::Equal, extract(build, address, 32, ir::i32), ir::generic_base(space) >> 32);
 }
 
 // Constant memory has no window: it is the module's constant variables, wherever they lie.

@@ -4,7 +4,7 @@
 namespace anywarp::lower {
 
 // Why a thread has trapped, where the device library knows.
-enum class Fault : unsigned { None, Assertion, StackOverflow, BadCall, BadFree };
+enum class Fault : unsigned { None, Assertion, StackOverflow, BadCall, BadFree, WideAtomic };
 
 // The records follow it. Memory that no record has used is zero.
 struct PrintHeader {

@@ -30,6 +30,16 @@ void expect_results(const std::string& declarations, const std::string& body,
   EXPECT_EQ(results.read(), expected);
 }
 
+TEST(AnywarpFaultingPtx, RefusesAWideAtomicThatTurnsOutToBeShared) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto load = [] {
+    expect_results(".shared .align 16 .b8 place[16];",
+                   ".reg .b128 wide; cvta.shared.u64 w1, place; ld.relaxed.cta.b128 wide, [w1];",
+                   std::identity());
+  };
+  EXPECT_DEATH(std::invoke([&]() noexcept { load(); }), "128 bits of shared memory");
+}
+
 TEST(HandwrittenPtx, LoopWithTwoEntries) {
   expect_results("", R"(
       mov.u32 result, 1; mov.u32 r0, id;

@@ -142,7 +142,7 @@ constexpr const char* partial_copies = R"(
     mov.b16 mask, 0xeeee;
     cp.async.bulk.global.shared::cta.bulk_group.cp_mask [out], [buffer], 48, mask;
     ld.relaxed.gpu.global.b128 wide, [in+48];
-    st.relaxed.gpu.global.b128 [out+48], wide;
+    st.relaxed.gpu.b128 [out+48], wide;
   })";
 
 TEST(AnywarpNewerTargets, CopyPartsOfChunksAcrossAClusterBarrier) {

@@ -178,7 +178,7 @@ TEST(Refusal, OfWhatCannotBeRun) {
                    {"ld.global.novel.u32 r, [w];", "this `ld` with .novel"},
                    {"cvt.rz.ue8m0x2.f32 r, r, r;", "this `cvt` with .ue8m0x2"},
                    {"cvt.rs.f16x2.f32 r, r, r, r;", "only with a rounding"},
-                   {"ld.relaxed.gpu.b128 w, [w];", "128 bits"},
+                   {"ld.relaxed.gpu.shared.b128 w, [w];", "128 bits"},
                    {"tex.2dms.v4.s32.s32 {r, r, r, r}, [w, {r, r, r, r}];", "multi-sample"},
                    {"tex.1d.v4.s32.s32 {r, r, r, r}, [w, w, {r}];", "samplers"},
                    {"tex.1d.v4.f32.f32 {r, r, r, r}, [w, {r}], r;", "depth comparisons"},
