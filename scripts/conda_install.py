@@ -13,7 +13,7 @@ async def install(prefix: str, platform: str, arguments: list[str]) -> None:
     specifications = [each for each in arguments if each != "--no-deps"]
     records = await rattler.solve(
         ["conda-forge"],
-        specifications,
+        [rattler.MatchSpec(each, strict=False) for each in specifications],
         platforms=[rattler.Platform(platform), rattler.Platform("noarch")],
         virtual_packages=rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides.from_env()),
     )
