@@ -1,5 +1,5 @@
 # conda: python=3.12 pip
-# pip: numpy scipy cupy-cuda13x==14.3.0 nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-nvjitlink==13.0.88
+# pip: scipy cupy-cuda13x==14.3.0 nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-nvjitlink<14
 """The parts of CuPy that call the maths libraries, against NumPy and SciPy. None of NVIDIA's is installed."""
 
 import itertools

@@ -89,6 +89,10 @@ set(all_devices ${devices})
 set(devices vulkan)
 suite(limits . limits_test.cpp limits.cu)
 
+program(conditions_test conditions_test.cpp)
+target_link_libraries(conditions_test PRIVATE anywarp_support gtest)
+wine_test(conditions "" "${ANYWARP_WINE}" $<TARGET_FILE:conditions_test>)
+
 # The libraries' tests run in Windows's Python, whose NumPy needs Microsoft's C library in place of Wine's.
 set(derived "${PROJECT_BINARY_DIR}/src/libs/maths")
 foreach(part graph ops cnn adv)

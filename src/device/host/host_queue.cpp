@@ -61,7 +61,12 @@ void fill_run(std::byte* destination, uint64_t bytes, uint32_t word) {
 }  // namespace
 
 std::shared_mutex& HostQueue::activity() {
-  static auto* const instance = new std::shared_mutex;
+  static auto* const instance = [] {
+    auto* const mutex = new std::shared_mutex;
+    // MinGW's fails if two threads race to be the first to lock it.
+    const std::scoped_lock first(*mutex);
+    return mutex;
+  }();
   return *instance;
 }
 
