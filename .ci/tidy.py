@@ -1,7 +1,8 @@
-"""Runs clang-tidy on what changed lately, then on older files while time lasts: tidy.py CLANG_TIDY BUILD.
+"""Runs clang-tidy on what changed lately, then on older files while time lasts: tidy.py CLANG_TIDY BUILD...
 
 The whole project would outgrow any time limit, and a fresh clone has no base branch to compare with. So the
-history decides: files are checked from the most recently changed back.
+history decides: files are checked from the most recently changed back. A file that several builds have is
+read as in the first.
 """
 
 import json
@@ -50,7 +51,7 @@ def includers(build: Path) -> dict[Path, list[Path]]:
     return {(build / header).resolve(): sources for header, sources in result.items()}
 
 
-def sources_by_age(build: Path) -> list[tuple[float, Path]]:
+def source_ages(build: Path) -> dict[Path, float]:
     """A changed header makes one source that includes it as young as itself, so that it is checked too."""
     age = ages()
     commands = json.loads((build / "compile_commands.json").read_text())
@@ -59,14 +60,17 @@ def sources_by_age(build: Path) -> list[tuple[float, Path]]:
         if known := [source for source in users if source in sources]:
             youngest = min(known, key=lambda source: sources[source])
             sources[youngest] = min(sources[youngest], age.get(header, math.inf))
-    return sorted((seconds, source) for source, seconds in sources.items())
+    return sources
 
 
-def main(clang_tidy: str, build: Path) -> int:
+def main(clang_tidy: str, builds: list[Path]) -> int:
+    entries = {
+        source: (age, source, build) for build in builds[::-1] for source, age in source_ages(build).items()
+    }
     deadline = time.monotonic() + BUDGET_SECONDS
 
-    def check(entry: tuple[float, Path]) -> bool | None:
-        age, source = entry
+    def check(entry: tuple[float, Path, Path]) -> bool | None:
+        age, source, build = entry
         if age > RECENT_SECONDS and time.monotonic() > deadline:
             return None
         command = [
@@ -85,11 +89,11 @@ def main(clang_tidy: str, build: Path) -> int:
         return result.returncode == 0
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(check, sources_by_age(build)))
+        results = list(pool.map(check, sorted(entries.values())))
     clean, faulty, left = (results.count(outcome) for outcome in (True, False, None))
     print(f"clang-tidy: {clean} files clean, {faulty} with findings, {left} older ones not checked")
     return 0 if clean and not faulty else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], Path(sys.argv[2])))
+    sys.exit(main(sys.argv[1], [Path(each) for each in sys.argv[2:]]))

@@ -28,6 +28,13 @@ set_up_for_wine() {
   export WINEPATH="Z:$deps/windows_runtimes/nvidia/cu13/bin/x86_64;Z:$deps/windows_runtimes/nvidia/cuda_runtime/bin"
 }
 
+# Unoptimised, in a folder of its own.
+compile_quickly() {
+  windows=${build:?}/windows-quick
+  configure windows "$windows" -B "$windows" -DANYWARP_TESTS=ON -DCMAKE_BUILD_TYPE=None
+  compile "$windows" quick_tests
+}
+
 configure_for_wine() { configure windows "$windows" -DANYWARP_TESTS=ON "-DANYWARP_LLVM_DLLS=${LLVM_C_DLL-}"; }
 
 # run_client NAME DEVICE OPTIONS...: a file of tests/clients, on the Windows wheels of what its "# pip:" line asks for.

@@ -16,7 +16,8 @@ namespace {
 std::wstring command_line_of(char* const* arguments) {
   size_t own = __argc;
   while (*arguments++ != nullptr) --own;
-  return words_of(GetCommandLineW()).at(own).data();
+  const std::wstring_view line = GetCommandLineW();
+  return {words_of(line).at(own).begin(), line.end()};
 }
 
 // For programs that look for the driver's file themselves.
@@ -32,8 +33,7 @@ void put_on_path(const std::filesystem::path& folder) {
 void leave_enclosing_run() {
   const HMODULE enclosing = GetModuleHandleA(redirect_library_name);
   if (enclosing != nullptr)
-    reinterpret_cast<void (*)()>(
-        reinterpret_cast<void*>(GetProcAddress(enclosing, "anywarp_leave_children")))();
+    reinterpret_cast<void (*)()>(GetProcAddress(enclosing, "anywarp_leave_children"))();
 }
 
 bool is_32_bit(const char* program) {

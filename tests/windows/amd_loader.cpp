@@ -118,6 +118,6 @@ PFN_vkVoidFunction limited(std::string_view name, PFN_vkVoidFunction function) {
 extern "C" [[gnu::dllexport]] PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance,
                                                                        const char* name) {
   static const auto next = reinterpret_cast<PFN_vkGetInstanceProcAddr>(
-      reinterpret_cast<void*>(GetProcAddress(LoadLibraryA("winevulkan.dll"), "vkGetInstanceProcAddr")));
+      reinterpret_cast<void (*)()>(GetProcAddress(LoadLibraryA("winevulkan.dll"), "vkGetInstanceProcAddr")));
   return limited(name, next(instance, name));
 }

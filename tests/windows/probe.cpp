@@ -19,7 +19,7 @@ void print(const wchar_t* text) {
 
 template <typename Function>
 Function* find(HMODULE module, const char* name) {
-  return reinterpret_cast<Function*>(reinterpret_cast<void*>(GetProcAddress(module, name)));
+  return reinterpret_cast<Function*>(reinterpret_cast<void (*)()>(GetProcAddress(module, name)));
 }
 
 // Prints where the library is, and has it report if it is plugin.cpp.

@@ -70,8 +70,10 @@ TEST(Runtime, CopiesBatches) {
       cudaMemcpyBatchAsync(targets.data(), sources.data(), sizes.data(), 2, &attributes, &start, 1, stream));
   EXPECT_THAT(target.read(), ElementsAre(3, 1, 2));
 
-  cudaMemcpy3DBatchOp box = {.extent = {12, 1, 1}, .srcAccessOrder = cudaMemcpySrcAccessOrderStream};
-  box.src.type = box.dst.type = cudaMemcpyOperandTypePointer;
+  cudaMemcpy3DBatchOp box = {.src = {cudaMemcpyOperandTypePointer},
+                             .dst = {cudaMemcpyOperandTypePointer},
+                             .extent = {12, 1, 1},
+                             .srcAccessOrder = cudaMemcpySrcAccessOrderStream};
   box.src.op.ptr.ptr = source.data();
   box.dst.op.ptr.ptr = target.data();
   check(cudaMemcpy3DBatchAsync(1, &box, 0, stream));

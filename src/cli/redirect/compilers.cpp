@@ -68,7 +68,7 @@ void wrap_imported_compilers() {
 }
 
 std::wstring assembler_command(std::wstring_view program, std::wstring_view line) {
-  std::string name = from_path(std::filesystem::path(program).stem());
+  std::string name = os::narrow(std::filesystem::path(program).stem().native());
   _strlwr(name.data());
   if (!may_assemble(name.c_str())) return {};
   std::wstring changed;

@@ -30,6 +30,7 @@ UNICODE_STRING counted(const std::wstring& text) {
 
 NTSTATUS (*next_load)(wchar_t*, ULONG*, UNICODE_STRING*, HMODULE*) = nullptr;
 
+// NOLINTNEXTLINE(bugprone-exception-escape): our own path is valid text.
 NTSTATUS load(wchar_t* search, ULONG* flags, UNICODE_STRING* name, HMODULE* module) noexcept {
   if (const char* ours = replacement_for(text_of(*name))) {
     const std::wstring path = own_folder() / ours;
@@ -59,6 +60,7 @@ NTSTATUS (*next_create)(HANDLE*, HANDLE*, ACCESS_MASK, ACCESS_MASK, void*, void*
                         RTL_USER_PROCESS_PARAMETERS*, void*, void*) = nullptr;
 
 // CreateProcess asks for a suspended thread, and resumes it itself.
+// NOLINTNEXTLINE(bugprone-exception-escape): our own path is valid text.
 NTSTATUS create(HANDLE* process, HANDLE* thread, ACCESS_MASK process_access, ACCESS_MASK thread_access,
                 void* process_attributes, void* thread_attributes, ULONG process_flags, ULONG thread_flags,
                 RTL_USER_PROCESS_PARAMETERS* parameters, void* outcome, void* attributes) noexcept {

@@ -4,6 +4,7 @@
 
 namespace anywarp::os {
 
+// NOLINTBEGIN(bugprone-suspicious-stringview-data-usage): the sizes go with them.
 std::wstring widen(std::string_view text) {
   std::wstring wide(text.size(), L'\0');
   wide.resize(MultiByteToWideChar(CP_UTF8, 0, text.data(), std::ssize(text), wide.data(), std::ssize(wide)));
@@ -16,6 +17,7 @@ std::string narrow(std::wstring_view text) {
                                    nullptr, nullptr));
   return bytes;
 }
+// NOLINTEND(bugprone-suspicious-stringview-data-usage)
 
 std::string error_text(DWORD error) {
   std::array<wchar_t, 512> text{};
@@ -58,15 +60,17 @@ void for_each_import(HMODULE module, std::string_view prefix,
 
 // The slot may share its page with code that another thread is running.
 void store_in_slot(void** slot, void* function) {
+  void* const address = static_cast<void*>(slot);
   MEMORY_BASIC_INFORMATION page{};
-  VirtualQuery(slot, &page, sizeof page);
+  VirtualQuery(address, &page, sizeof page);
   const bool has_code =
       (page.Protect & (PAGE_EXECUTE_READ | PAGE_EXECUTE_READWRITE | PAGE_EXECUTE_WRITECOPY)) != 0;
   DWORD earlier = 0;
-  if (VirtualProtect(slot, sizeof *slot, has_code ? PAGE_EXECUTE_READWRITE : PAGE_READWRITE, &earlier) == 0)
+  if (VirtualProtect(address, sizeof *slot, has_code ? PAGE_EXECUTE_READWRITE : PAGE_READWRITE, &earlier) ==
+      0)
     return;
   InterlockedExchangePointer(slot, function);
-  VirtualProtect(slot, sizeof *slot, earlier, &earlier);
+  VirtualProtect(address, sizeof *slot, earlier, &earlier);
 }
 
 void intercept(const char* function, void* replacement, void** next) {

@@ -40,7 +40,7 @@ std::optional<uint64_t> catch_fault(void (*body)(const void*), const void* argum
 
 // A thread inherits nothing here by which to know it.
 Quarantine::Quarantine() = default;
-Quarantine::~Quarantine() = default;
+Quarantine::~Quarantine() { static_cast<void>(own_name_); }
 bool Quarantine::has_stopped_a_thread() { return false; }
 
 }  // namespace anywarp::os

@@ -10,14 +10,14 @@ namespace {
 
 }  // namespace
 
-Descriptor::~Descriptor() = default;
+Descriptor::~Descriptor() {}
 Descriptor Descriptor::duplicate() const { refuse(); }
 Descriptor create_memory_file(size_t, const void*) { refuse(); }
 void map_file(const Descriptor&, uint64_t, void*, size_t) { refuse(); }
 Descriptor wrap(const Parcel&) { refuse(); }
 Parcel unwrap(int) { refuse(); }
-Offer::Offer(std::function<Parcel()>) { refuse(); }
-Offer::~Offer() = default;
+Offer::Offer(std::function<Parcel()>) { refuse(); }  // NOLINT(performance-unnecessary-value-param)
+Offer::~Offer() {}
 Parcel collect(Ticket) { refuse(); }
 
 }  // namespace anywarp::os
