@@ -229,6 +229,7 @@ int run_tool(std::string_view name, const Options& options) {
 
 int parse_and_run(int count, char** arguments, bool is_run) {
   CLI::App app("Runs unmodified CUDA programs on any Vulkan GPU, or on the CPU.", "anywarp");
+  app.allow_windows_style_options(false);  // A path may start with a slash there too.
   app.set_version_flag("--version", "anywarp " ANYWARP_VERSION);
   app.require_subcommand(0, 1);
   Options options;

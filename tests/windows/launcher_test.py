@@ -212,7 +212,7 @@ class Running(WineTest):
     def test_check_and_precompile(self):
         report = json.loads(self.output("check", "--json", self.app()))
         self.assertEqual((report["verdict"], report["kernels"]), ("will run", 3))
-        self.assertIn("will run", self.output("check", self.copy("importer.exe")))
+        self.assertIn("will run", self.output("check", str(self.copy("importer.exe"))))
         del self.environment["ANYWARP_CACHE"]
         self.output("cache", "--clear")
         self.assertIn("3 kernels", self.output("precompile", "-d", "vulkan", "-b", "64", "app.exe"))
