@@ -39,6 +39,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--list", action="store_true", help="list the names")
     parser.add_argument("--size", choices=["small", "large"], help="run one size only")
     parser.add_argument("--tuned", action="store_true", help="leave out the kernels that are held aside")
+    parser.add_argument("--kernels", action="store_true", help="leave out what times whole programs")
     parser.add_argument("--check", action="store_true", help="check the results, and time nothing")
     parser.add_argument(
         "--cold", action="store_true", help="start with empty caches, and report compile times"
@@ -74,6 +75,8 @@ def parse_options() -> argparse.Namespace:
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
     options.chosen = [name for name in known if any(part in name for part in options.names or [""])]
+    if options.kernels:
+        options.chosen = [name for name in options.chosen if name not in ("start_up", *BASELINES)]
     if options.tuned:
         aside = {benchmark.name for benchmark in BENCHMARKS if benchmark.held_aside}
         options.chosen = [name for name in options.chosen if name not in aside]
