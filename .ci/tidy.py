@@ -8,6 +8,7 @@ read as in the first.
 import json
 import math
 import os
+import re
 import subprocess
 import sys
 import time
@@ -16,7 +17,8 @@ from pathlib import Path
 
 # Whatever changed this shortly before the last commit is checked, however long that takes.
 RECENT_SECONDS = 4 * 3600
-BUDGET_SECONDS = 5 * 60
+BUDGET_SECONDS = 3 * 60
+GCC_OPTIONS = re.compile(r" -include \S+cmake_pch.hxx| -fno-keep-inline-dllexport")
 
 
 def output_lines(*command: str) -> list[str]:
@@ -63,20 +65,29 @@ def source_ages(build: Path) -> dict[Path, float]:
     return sources
 
 
+def commands_for_clang(build: Path) -> Path:
+    folder = build / "tidy"
+    folder.mkdir(exist_ok=True)
+    name = "compile_commands.json"
+    (folder / name).write_text(GCC_OPTIONS.sub("", (build / name).read_text()))
+    return folder
+
+
 def main(clang_tidy: str, builds: list[Path]) -> int:
-    entries = {
-        source: (age, source, build) for build in builds[::-1] for source, age in source_ages(build).items()
-    }
+    entries = {}
+    for build in reversed(builds):
+        commands = commands_for_clang(build)
+        entries |= {source: (age, source, commands) for source, age in source_ages(build).items()}
     deadline = time.monotonic() + BUDGET_SECONDS
 
     def check(entry: tuple[float, Path, Path]) -> bool | None:
-        age, source, build = entry
+        age, source, commands = entry
         if age > RECENT_SECONDS and time.monotonic() > deadline:
             return None
         command = [
             clang_tidy,
             "-p",
-            str(build),
+            str(commands),
             "--quiet",
             "--extra-arg=-Wno-unknown-warning-option",
             str(source),

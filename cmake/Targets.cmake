@@ -6,9 +6,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
-if(NOT WIN32) # It means nothing there, and gives MinGW an option that clang-tidy refuses.
-  set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-endif()
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 if(WIN32)
   set(CMAKE_SHARED_LIBRARY_PREFIX "")
 endif()
@@ -19,10 +17,19 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<BOOL:${ANYWARP_WERROR}>:-Werror>)
 
+# Parsing these is a third of a cold build. Sources still include what they use, which clang-tidy's run checks.
+file(CONFIGURE OUTPUT standard_headers.cpp CONTENT "")
+add_library(standard_headers OBJECT "${CMAKE_CURRENT_BINARY_DIR}/standard_headers.cpp")
+target_precompile_headers(
+  standard_headers PRIVATE <algorithm> <array> <atomic> <bit> <chrono> <cmath> <condition_variable> <cstring> <deque>
+  <filesystem> <functional> <map> <memory> <mutex> <numeric> <optional> <ranges> <set> <span> <string> <thread>
+  <unordered_map> <utility> <variant> <vector>)
+
 # anywarp_library(NAME DEPENDENCIES...): the static library anywarp_NAME, of the current folder's sources.
 function(anywarp_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_library(anywarp_${name} STATIC ${sources})
+  target_precompile_headers(anywarp_${name} REUSE_FROM standard_headers)
   target_include_directories(anywarp_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
   target_link_libraries(anywarp_${name} PUBLIC ${ARGN})
 endfunction()

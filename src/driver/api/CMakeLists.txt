@@ -17,6 +17,7 @@ add_custom_command(
 set_source_files_properties("${generated}" PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
 
 add_library(cuda SHARED ${sources} "${generated}" "${exports}")
+target_precompile_headers(cuda REUSE_FROM standard_headers)
 target_link_libraries(cuda PRIVATE anywarp_driver anywarp_tools)
 set_target_properties(cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/anywarp"
                                       RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/anywarp")
