@@ -24,6 +24,7 @@ windows_python() {
 
 set_up_for_wine() {
   set_up_windows
+  apt_install wine wine64 xvfb
   windows_wheels runtimes nvidia-cuda-runtime==13.0.96 nvidia-cuda-runtime-cu12==12.9.79
   export WINEPATH="Z:$deps/windows_runtimes/nvidia/cu13/bin/x86_64;Z:$deps/windows_runtimes/nvidia/cuda_runtime/bin"
 }
@@ -51,7 +52,6 @@ run_client() {
 
 # start_wine PREFIX: with a display, without which Wine has no Vulkan. Both end with the script.
 start_wine() {
-  apt_install wine wine64 xvfb
   export WINEPREFIX=$1 WINEDEBUG=-all
   local number
   exec {number}< <(exec Xvfb -displayfd 1 -nolisten tcp -noreset 2>/dev/null)
