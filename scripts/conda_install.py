@@ -4,6 +4,7 @@ With --no-deps among the specifications, it installs only the packages that they
 """
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -25,3 +26,4 @@ async def install(prefix: str, platform: str, arguments: list[str]) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(sys.argv[1], sys.argv[2], sys.argv[3:]))
+    os._exit(0)  # rattler's threads sometimes abort an interpreter that is shutting down.

@@ -16,7 +16,7 @@ DEVICE = os.environ["ANYWARP_DEVICE"]
 CLEAN = {
     name: value
     for name, value in os.environ.items()
-    if name not in ("LD_AUDIT", "LD_LIBRARY_PATH", "LIBRARY_PATH", "ANYWARP_CACHE")
+    if name not in ("LD_AUDIT", "LD_LIBRARY_PATH", "LIBRARY_PATH", "ANYWARP_CACHE", "PYTHONPYCACHEPREFIX")
 }
 
 NOTEBOOK = f"""
@@ -36,7 +36,7 @@ def run(*command):
 class Packages(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(suffix=" größer")))
-        CLEAN["XDG_CACHE_HOME"] = str(self.folder)
+        CLEAN["XDG_CACHE_HOME"] = CLEAN["CUPY_CACHE_DIR"] = str(self.folder)
         self.app = self.folder / "app"
         run("nvcc", ROOT / "tests/cli/app.cu", "-o", self.folder.parent / f"app{os.getpid()}")
         shutil.move(self.folder.parent / f"app{os.getpid()}", self.app)
