@@ -74,7 +74,7 @@ def commands_for_clang(build: Path) -> Path:
 
 
 def main(clang_tidy: str, builds: list[Path]) -> int:
-    entries = {}
+    entries: dict[Path, tuple[float, Path, Path]] = {}
     for build in reversed(builds):
         commands = commands_for_clang(build)
         entries |= {source: (age, source, commands) for source, age in source_ages(build).items()}

@@ -14,7 +14,9 @@ target_include_directories(maths_headers SYSTEM INTERFACE ${header_folders})
 target_compile_definitions(maths_headers INTERFACE DISABLE_CUSPARSE_DEPRECATED DISABLE_CUSOLVER_DEPRECATED)
 
 add_library(anywarp-maths SHARED)
-target_precompile_headers(anywarp-maths REUSE_FROM standard_headers)
+if(NOT WIN32) # MinGW would keep the precompiled headers' types hidden.
+  target_precompile_headers(anywarp-maths REUSE_FROM standard_headers)
+endif()
 set_target_properties(anywarp-maths PROPERTIES CXX_VISIBILITY_PRESET default)
 target_include_directories(anywarp-maths PUBLIC "${PROJECT_SOURCE_DIR}/src" PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(anywarp-maths SYSTEM PRIVATE "${openblas_INCLUDE_DIR}")
