@@ -22,5 +22,7 @@ set(CPACK_PACKAGE_FILE_NAME "anywarp-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${C
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# Placeholders there stand for the compilers that the wrappers find at run time.
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS "${PROJECT_BINARY_DIR}/src/libs/compilers")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libvulkan1, mesa-vulkan-drivers | vulkan-icd")
 include(CPack)

@@ -48,7 +48,7 @@ def _find_compiler(soname: str) -> Path | None:
 
 
 def _wrap_compilers(wrappers: Path) -> None:
-    """A wrapper looks beside itself for its compiler, and the compiler there for its own parts."""
+    """A wrapper looks beside itself for its compiler. NVRTC asks for its built-ins by name alone."""
     links = Path(tempfile.mkdtemp(prefix="anywarp-"))
     owner = os.getpid()
 
@@ -60,8 +60,8 @@ def _wrap_compilers(wrappers: Path) -> None:
     for wrapper in wrappers.iterdir():
         if compiler := _find_compiler(wrapper.name):
             folder = Path(tempfile.mkdtemp(dir=links))
-            for part in compiler.parent.glob("libnvrtc-builtins*"):
-                (folder / part.name).symlink_to(part)
+            for part in compiler.parent.glob("libnvrtc-builtins.so.*"):
+                ctypes.CDLL(str(part))
             (folder / f"anywarp-wrapped-{wrapper.name}").symlink_to(compiler)
             (folder / wrapper.name).symlink_to(wrapper)
             ctypes.CDLL(str(folder / wrapper.name))
