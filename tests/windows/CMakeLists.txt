@@ -18,6 +18,13 @@ foreach(part googletest googlemock)
 endforeach()
 target_compile_options(gtest PRIVATE -w)
 
+# Clang wants these in one folder, which conda's toolkit does not have.
+set(toolkit "${CMAKE_CURRENT_BINARY_DIR}/toolkit")
+file(MAKE_DIRECTORY "${toolkit}/lib")
+file(CREATE_LINK "${cuda_bin}" "${toolkit}/bin" SYMBOLIC)
+file(CREATE_LINK "${cuda_bin}/../nvvm" "${toolkit}/nvvm" SYMBOLIC)
+file(CREATE_LINK "${cuda_headers_INCLUDE_DIR}" "${toolkit}/include" SYMBOLIC)
+
 # program(NAME SOURCES...): nvcc needs Visual C++ for Windows, so clang builds the .cu sources. It has no managed
 # variables.
 function(program name)
@@ -30,7 +37,7 @@ function(program name)
       set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.${stem}.obj")
       add_custom_command(
         OUTPUT "${object}"
-        COMMAND "${ANYWARP_CLANG}" --target=x86_64-w64-mingw32 "--cuda-path=${cuda_bin}/.." --cuda-gpu-arch=sm_86
+        COMMAND "${ANYWARP_CLANG}" --target=x86_64-w64-mingw32 "--cuda-path=${toolkit}" --cuda-gpu-arch=sm_86
                 --cuda-include-ptx=all -w -O2 -std=c++20 "-I${CMAKE_CURRENT_SOURCE_DIR}/include"
                 "-I${cuda_headers_INCLUDE_DIR}/cccl" "-I${PROJECT_SOURCE_DIR}/tests" -c "${source}" -o "${object}"
         COMMAND "${ANYWARP_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/name_kernels.py" "${llvm_bin}" "${object}"
