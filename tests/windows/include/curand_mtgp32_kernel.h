@@ -1,0 +1,1 @@
+// Clang's own header includes this, which a toolkit without cuRAND lacks.
