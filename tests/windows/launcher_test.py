@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import select
 import shutil
 import subprocess
@@ -40,7 +41,7 @@ class WineTest(unittest.TestCase):
         return Path(shutil.copy(FIXTURES / fixture, path))
 
     def wine(self, *arguments, stdin="", **variables):
-        return subprocess.run(
+        result = subprocess.run(
             [WINE, *map(windows, arguments)],
             env=self.environment | variables,
             cwd=self.folder,
@@ -50,6 +51,9 @@ class WineTest(unittest.TestCase):
             timeout=30,
             check=False,
         )
+        # Wine may complain of a thread that it ends with the process.
+        result.stderr = re.sub(r"wine client error:.*\n", "", result.stderr)
+        return result
 
     def anywarp(self, *arguments, **options):
         return self.wine(self.command, *arguments, **options)

@@ -42,6 +42,7 @@ BOTH unsigned low(Word word) { return static_cast<unsigned>(word); }
 #ifdef __CUDA__
 BOTH float fused(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 BOTH double fused(double a, double b, double c) { return __builtin_fma(a, b, c); }
+BOTH double root(double value) { return __builtin_sqrt(value); }
 #endif
 // From -3 to 3.
 BOTH float small(Word word) { return static_cast<float>(low(word) % 6001) / 1000 - 3; }

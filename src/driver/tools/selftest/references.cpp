@@ -19,6 +19,11 @@ T fused(T a, T b, T c) {
   return std::bit_cast<T>(static_cast<std::conditional_t<sizeof(T) == 4, unsigned, Word>>(result));
 }
 
+// So is its square root of a double.
+double root(double value) {
+  return std::bit_cast<double>(ir::SoftFloat(ir::f64, ir::Rounding::Nearest).sqrt(bits(value)));
+}
+
 // Calls visit(thread, a, b, c).
 template <typename Visit>
 void for_threads(Word seed, Results results, const Visit& visit) {
