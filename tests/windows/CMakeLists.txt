@@ -95,6 +95,7 @@ suite(runtime . runtime_test.cpp)
 set(all_devices ${devices})
 set(devices vulkan)
 suite(limits . limits_test.cpp limits.cu)
+set_property(TEST cuda.limits.vulkan PROPERTY RUN_SERIAL ON) # The reset goes by the clock.
 
 program(conditions_test conditions_test.cpp)
 target_link_libraries(conditions_test PRIVATE anywarp_support gtest)

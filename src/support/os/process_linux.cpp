@@ -93,7 +93,7 @@ extern "C" void* __dso_handle;
 void at_thread_exit(std::function<void()> action) {
   using Action = std::function<void()>;
   abi::__cxa_thread_atexit([](void* kept) { (*std::unique_ptr<Action>(static_cast<Action*>(kept)))(); },
-                           new Action(std::move(action)), &__dso_handle);
+                           new Action(std::move(action)), static_cast<void*>(&__dso_handle));
 }
 
 void after_fork(void (*action)()) { pthread_atfork(nullptr, nullptr, action); }

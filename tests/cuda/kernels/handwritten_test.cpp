@@ -37,7 +37,11 @@ TEST(AnywarpFaultingPtx, RefusesAWideAtomicThatTurnsOutToBeShared) {
                    ".reg .b128 wide; cvta.shared.u64 w1, place; ld.relaxed.cta.b128 wide, [w1];",
                    std::identity());
   };
-  EXPECT_DEATH(std::invoke([&]() noexcept { load(); }), "128 bits of shared memory");
+  const auto report = [&] {
+    EXPECT_ANY_THROW(load());
+    std::_Exit(testing::Test::HasFailure() ? 1 : 0);
+  };
+  EXPECT_EXIT(report(), testing::ExitedWithCode(0), "128 bits of shared memory");
 }
 
 TEST(HandwrittenPtx, LoopWithTwoEntries) {
