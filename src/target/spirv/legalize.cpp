@@ -115,6 +115,7 @@ Interface legalize(Function& function, const Description& device, Variant varian
   run("simplify", [&] { passes::simplify(function); });
 
   // No simplification follows these, since it would undo them.
+  if (settings().has_debug("bound-loops")) run("bound-loops", [&] { bound_loops(function, kernel); });
   run("place-arguments", [&] { place_arguments(function, device, kernel); });
   run("expand-integers", [&] { expand_integers(function); });
   run("reduce-jumps", [&] { reduce_jumps(function, Jumps::Structured); });

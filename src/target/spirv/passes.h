@@ -31,6 +31,9 @@ void translate_pointers(ir::Function& function, const Description& device, Varia
 // blocks that wait for memory to change look for one now and then.
 void lower_traps(ir::Function& function, const Interface& kernel);
 
+// For tests on a real GPU: a thread that goes round one loop two million times traps, so no kernel hangs.
+void bound_loops(ir::Function& function, const Interface& kernel);
+
 // Takes the grid's size and the block's place in it from the header. A kernel that waits for other blocks
 // draws its place as a ticket, so that all earlier blocks have started.
 void lower_launch(ir::Function& function, Interface& kernel);
