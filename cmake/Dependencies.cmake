@@ -27,6 +27,7 @@ set(cuda_roots "${cuda_bin}/.." "${cuda_bin}/../targets/x86_64-linux")
 
 find_external(cuda_headers cudaTypedefs.h)
 find_external(xxhash xxhash.h)
+find_external(abseil absl/container/inlined_vector.h) # Nothing that is used needs its libraries.
 find_external(vulkan_headers vulkan/vulkan_core.h)
 find_external(vma vk_mem_alloc.h)
 find_external(spirv_headers spirv/unified1/spirv.hpp11)

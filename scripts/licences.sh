@@ -7,7 +7,7 @@ gather_licences() {
   local folder=$1 source record unpacked
   rm -rf "$folder"
   mkdir -p "$folder"
-  for source in libfmt-dev nlohmann-json3-dev libcli11-dev libxxhash-dev libeigen3-dev maths/scipy \
+  for source in libfmt-dev nlohmann-json3-dev libcli11-dev libxxhash-dev libabsl-dev libeigen3-dev maths/scipy \
     headers/vulkan-memory-allocator "${@:2}"; do
     if [[ $source != */* ]]; then
       cp "/usr/share/doc/$source/copyright" "$folder/${source%-dev}"

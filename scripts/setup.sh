@@ -160,7 +160,7 @@ compile_twins() {
 
 set_up() {
   apt_install g++ cmake ninja-build ccache mold pkg-config libfmt-dev nlohmann-json3-dev libcli11-dev \
-    libxxhash-dev liblz4-dev libzstd-dev zlib1g-dev libgtest-dev libgmock-dev libmpfr-dev libstb-dev libeigen3-dev libdnnl-dev \
+    libxxhash-dev libabsl-dev liblz4-dev libzstd-dev zlib1g-dev libgtest-dev libgmock-dev libmpfr-dev libstb-dev libeigen3-dev libdnnl-dev \
     ocl-icd-opencl-dev opencl-clhpp-headers libvulkan1 mesa-vulkan-drivers python3
   choose_llvm
   apt_install "llvm-$llvm-dev" "clang-$llvm"
@@ -181,5 +181,5 @@ set_up_windows() {
   conda_install cupti linux-64 --no-deps cuda-cupti-dev=13.1.115
   # The system's header-only libraries serve Windows too, but not from /usr/include, where glibc's headers are.
   mkdir -p "$deps/portable/include"
-  ln -sf -t "$deps/portable/include" /usr/include/{fmt,nlohmann,CLI,xxhash.h}
+  ln -sf -t "$deps/portable/include" /usr/include/{absl,fmt,nlohmann,CLI,xxhash.h}
 }

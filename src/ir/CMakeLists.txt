@@ -1,1 +1,1 @@
-anywarp_library(ir anywarp_support)
+anywarp_library(ir anywarp_support external::abseil)

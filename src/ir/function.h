@@ -8,6 +8,7 @@
 
 #include "ir/attributes.h"
 #include "ir/opcode.h"
+#include "ir/small_vector.h"
 #include "ir/type.h"
 #include "support/dim3.h"
 
@@ -22,7 +23,8 @@ struct Value {
   auto operator<=>(const Value&) const = default;
 };
 
-using Values = std::vector<Value>;
+// Most lists are short. Kept inside their instructions, they spare a large kernel most of its cache misses.
+using Values = SmallVector<Value>;
 using Label = uint32_t;
 
 struct Instruction;

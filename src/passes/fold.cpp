@@ -42,10 +42,16 @@ Op unsigned_twin(Op op) {
 Folder::Folder(ir::Builder& builder)
     : builder_(builder), bounds_(function()), buckets_(std::bit_ceil(function().value_count() + 1)) {}
 
+// A bucket lies near that of the newest operand, so a sweep over a large kernel stays within the cache.
 uint32_t& Folder::bucket_of(const Expression& expression) {
+  constexpr int reach_bits = 14;
   uint64_t hash = static_cast<uint64_t>(expression.op) << 32 | expression.immediate;
-  for (const Value operand : expression.operands) hash = (hash ^ operand.id) * 0x9e37'79b9'7f4a'7c15;
-  return buckets_[hash >> 32 & (buckets_.size() - 1)];
+  uint32_t newest = 0;
+  for (const Value operand : expression.operands) {
+    hash = (hash ^ operand.id) * 0x9e37'79b9'7f4a'7c15;
+    if (operand) newest = std::max(newest, operand.id);
+  }
+  return buckets_[(newest + (hash >> (64 - reach_bits))) & (buckets_.size() - 1)];
 }
 
 Value Folder::emit(Expression expression, ir::Instruction* original) {

@@ -112,6 +112,8 @@ class RegionRoller {
   }
 
  private:
+  static constexpr size_t unrepeatable = SIZE_MAX;
+
   struct Facts {
     size_t shape = 0;   // Instructions of one shape differ only in their values and labels.
     size_t origin = 0;  // Just past the last instruction that it depends on and that is not pure.
@@ -151,7 +153,7 @@ class RegionRoller {
       }
       return !can_repeat(each);
     });
-    if (is_unique) return facts_.size();
+    if (is_unique) return unrepeatable;
     std::vector<Shape>& similar = shapes_[{instruction.op, parts.size()}];
     const auto found = std::ranges::find(similar, parts, &Shape::parts);
     return (found != similar.end() ? *found : similar.emplace_back(std::move(parts), facts_.size())).number;
@@ -163,6 +165,7 @@ class RegionRoller {
     std::vector<size_t> shapes;
     for (size_t at = start; at < code_.size() && members.size() < most_members; ++at) {
       if (facts_[at].origin <= start && !ir::is_pure(code_[start].op)) continue;
+      if (facts_[at].shape == unrepeatable) break;
       members.push_back(at);
       shapes.push_back(facts_[at].shape);
     }

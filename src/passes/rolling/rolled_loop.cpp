@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <unordered_map>
 
 #include "support/bits.h"
 
@@ -36,7 +37,7 @@ class LoopWriter {
       size_t index = 0;
       const auto place = [&](Value value) {
         if (round == 0) copies_.push_back(function.new_value(function.type(value)));
-        places_[value] = {round, copies_[index++]};
+        places_[value.id] = {round, copies_[index++]};
       };
       for (const Instruction* instruction : rounds[round]) {
         ir::walk_from(*instruction, [&](const Instruction& each) {
@@ -51,7 +52,7 @@ class LoopWriter {
   // False if it cannot.
   bool add(Instruction instruction) {
     bool is_possible = true;
-    const auto rename = [&](Value& value) { value = places_[value].copy; };
+    const auto rename = [&](Value& value) { value = places_[value.id].copy; };
     ir::walk_from(instruction, [&](Instruction& each) {
       for (size_t i = 0; i < each.operands.size(); ++i) {
         Values column;
@@ -76,7 +77,7 @@ class LoopWriter {
 
   RolledLoop finish(const Values& wanted, size_t own_instructions) {
     std::map<Value, Values> wanted_by_copy;
-    for (const Value value : wanted) wanted_by_copy[places_[value].copy].push_back(value);
+    for (const Value value : wanted) wanted_by_copy[places_[value.id].copy].push_back(value);
     Instruction loop{Op::Loop, {}, function_.new_label(), {builder_.constant(ir::i32, 0)}};
     Values results;
     std::vector<Instruction> loads;
@@ -84,7 +85,7 @@ class LoopWriter {
       const std::optional<uint32_t> array = allocate_array(values);
       if (array) builder_.store(own_element(*array), copy, local);
       for (const Value value : values) {
-        const Place place = places_[value];
+        const Place place = places_[value.id];
         if (array) {
           loads.push_back({Op::Load, local, 0, {element(*array, place.round)}, {value}});
         } else {
@@ -155,7 +156,7 @@ class LoopWriter {
   }
 
   Value seen_from(size_t round, Value value) {
-    const auto found = places_.find(value);
+    const auto found = places_.find(value.id);
     if (found == places_.end()) return value;
     const Place place = found->second;
     if (place.round == round) return place.copy;
@@ -278,7 +279,7 @@ class LoopWriter {
   size_t written_ = 0;
   Values copies_;  // In rising order.
   std::set<Value> defined_;
-  std::map<Value, Place> places_;
+  std::unordered_map<uint32_t, Place> places_;  // By the value's id.
   std::map<Place, Value> carried_;
   std::map<uint32_t, Value> tests_;
   std::map<Values, Value> chosen_;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 
 #include "support/error.h"
@@ -30,6 +31,29 @@ LLVMRealPredicate float_predicate(Op op) {
 
 }  // namespace
 
+// LLVM compares each vector constant with all earlier ones, so it sees only the first few hundred. No register
+// would have been left for the others. Divisors and shifts need their constants.
+bool Emitter::is_surplus(Op op, ir::Value operand) {
+  constexpr size_t most_constants = 256;
+  constexpr std::array ops = {Op::Add, Op::Mul, Op::And, Op::Or, Op::Xor, Op::FAdd, Op::FSub, Op::FMul, Op::Fma};
+  const ir::Type of = function_.type(operand);
+  if (!of.is_vector() || of.bits() < 32 || !function_.constant_bits(operand) || std::ranges::count(ops, op) == 0)
+    return false;
+  if (shown_constants_.size() < most_constants) shown_constants_.insert(operand);
+  return !shown_constants_.contains(operand);
+}
+
+Emitter::Ref Emitter::load_constant(ir::Value value) {
+  const ir::Type of = function_.type(value);
+  const Ref global = LLVMAddGlobal(module_, type(of.element()), "");
+  LLVMSetInitializer(global, constant(of.element(), function_.constant_bits(value).value()));
+  LLVMSetGlobalConstant(global, 1);
+  LLVMSetLinkage(global, LLVMPrivateLinkage);
+  const Ref loaded = load(type(of.element()), global, of.element().bytes());
+  LLVMSetVolatile(loaded, 1);
+  return splat(loaded, of.lanes);
+}
+
 Emitter::Ref Emitter::emit_pure(const ir::Instruction& instruction) {
   const Op op = instruction.op;
   const Form form = ir::form(op);
@@ -40,7 +64,7 @@ Emitter::Ref Emitter::emit_pure(const ir::Instruction& instruction) {
   Refs operands;
   for (const ir::Value operand : instruction.operands) {
     const bool is_data = form == Form::Logic || (form == Form::Select && !operands.empty());
-    operands.push_back(is_data ? held(operand) : get(operand));
+    operands.push_back(is_surplus(op, operand) ? load_constant(operand) : is_data ? held(operand) : get(operand));
   }
   switch (form) {
     case Form::IntegerUnary:

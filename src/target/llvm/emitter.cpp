@@ -16,6 +16,8 @@ namespace {
 
 // In a kernel of many accesses, unrolling them would take LLVM longer than it is likely to save.
 constexpr size_t most_unrolled_lanes = 16 << 10;
+constexpr unsigned longest_block = 1024;
+constexpr unsigned most_uncut_loops = 64;
 
 size_t lanes_accessed(const ir::Function& function) {
   size_t lanes = 0;
@@ -218,6 +220,7 @@ Emitter::Ref Emitter::element_of(Ref spilled, LLVMTypeRef of, Ref lane) {
 void Emitter::enter(LLVMBasicBlockRef block) {
   LLVMMoveBasicBlockAfter(block, LLVMGetLastBasicBlock(body_));
   LLVMPositionBuilderAtEnd(builder_, block);
+  block_length_ = 0;
 }
 
 Emitter::Destination Emitter::new_destination(const ir::Values& values) {
@@ -241,8 +244,18 @@ void Emitter::jump(Destination& destination, const ir::Values& operands) {
   LLVMBuildBr(builder_, destination.block);
 }
 
+// LLVM's time grows with the square of a block's length, and for each loop it walks back as far as blocks have
+// one predecessor. Two edges end that walk, and a block whose address is taken is not joined to the last.
+void Emitter::cut_block() {
+  const LLVMBasicBlockRef next = new_block();
+  LLVMBuildCondBr(builder_, constant(ir::i1, 1), next, next);
+  LLVMBlockAddress(body_, next);
+  enter(next);
+}
+
 void Emitter::emit(const ir::Region& region) {
   for (const ir::Instruction& instruction : region.instructions) {
+    if (++block_length_ > longest_block || (instruction.op == Op::Loop && ++loop_count_ > most_uncut_loops)) cut_block();
     for (const ir::Value result : instruction.results) definitions_[result.id] = &instruction;
     switch (instruction.op) {
       case Op::Load:

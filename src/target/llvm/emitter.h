@@ -5,6 +5,7 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <set>
 #include <span>
 
 #include "ir/function.h"
@@ -56,6 +57,7 @@ class Emitter {
   void enter(LLVMBasicBlockRef block);
   Destination new_destination(const ir::Values& values);
   void jump(Destination& destination, const ir::Values& operands);
+  void cut_block();
   void emit(const ir::Region& region);
   Ref place_field(size_t offset);
   Ref read_clock();
@@ -65,6 +67,8 @@ class Emitter {
   void emit_construct(const ir::Instruction& construct);
 
   // emit_arithmetic.cpp
+  bool is_surplus(ir::Op op, ir::Value operand);
+  Ref load_constant(ir::Value value);
   Ref emit_pure(const ir::Instruction& instruction);
   Ref emit_integer(ir::Op op, ir::Type of, Ref a, Ref b, bool is_b_uniform);
   Ref emit_float(const ir::Instruction& instruction, Refs operands);
@@ -124,9 +128,11 @@ class Emitter {
   LLVMContextRef context_;
   LLVMBuilderRef builder_;
   LLVMValueRef body_ = nullptr;
-  bool unrolls_lanes_;  // Whether an access may take an instruction for each lane, in place of a loop or a
+  bool unrolls_lanes_;  // Whether an access may take an instruction for each lane, in place of a loop.
   bool prefetches_walks_;
-  // gather.
+  std::set<ir::Value> shown_constants_;
+  unsigned block_length_ = 0;  // In our instructions.
+  unsigned loop_count_ = 0;
   Refs values_;
   passes::BoundsTable bounds_;
   std::vector<const ir::Instruction*> definitions_;

@@ -40,7 +40,7 @@ bool SegmentPlan::is_boundary(const Instruction& instruction) const {
 ir::Values SegmentPlan::arrays_read_by(const Instruction& instruction) const {
   const auto found = reads_.find(&instruction);
   ir::Values arrays = found == reads_.end() ? ir::Values{} : found->second;
-  std::erase_if(arrays, [&](Value value) { return carrier(value) != Carrier::Array; });
+  ir::erase_if(arrays, [&](Value value) { return carrier(value) != Carrier::Array; });
   return arrays;
 }
 

@@ -73,14 +73,14 @@ class Serializer {
     const auto is_in_array = [&](Value value) { return plan_.carrier(value) == Carrier::Array; };
     const ir::Values receivers = plan_.receivers(boundary);
     Instruction copy{boundary.op, boundary.attributes, boundary.immediate, {}, boundary.results};
-    std::erase_if(copy.results, is_in_array);
+    ir::erase_if(copy.results, is_in_array);
     for (size_t i = 0; i < boundary.operands.size(); ++i) {
       if (receivers.empty() || !is_in_array(receivers[i]))
         copy.operands.push_back(once(boundary.operands[i]));
     }
     for (const ir::Region& region : boundary.regions) {
       ir::Region& nested = copy.regions.emplace_back(region.parameters);
-      std::erase_if(nested.parameters, is_in_array);
+      ir::erase_if(nested.parameters, is_in_array);
       builder_.fill(nested, [&] { emit(region); });
     }
     // The block gets past a last segment, from which each thread has exited.
