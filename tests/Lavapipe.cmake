@@ -7,7 +7,7 @@ find_program(ANYWARP_SPIRV_VAL spirv-val HINTS "${lavapipe}/bin" REQUIRED)
 
 # The ANYWARP_DEBUG switches that make lavapipe take the paths of a poor, discrete GPU.
 string(JOIN , ANYWARP_VULKAN_FALLBACKS vulkan-staging vulkan-paged vulkan-slices vulkan-least-limits without-float16
-       without-global8 without-global16 without-shared_layout without-global_float_add32)
+       without-dot_product without-global8 without-global16 without-shared_layout without-global_float_add32)
 
 # Gives a test lavapipe as its Vulkan driver, and fails it on any message of the validation layer, which also
 # checks synchronisation and puts every module through spirv-val's rules. Debian's layer is older than

@@ -53,6 +53,12 @@ uint64_t divide_signed(int64_t dividend, int64_t divisor) {
   return divisor == 0 || divisor == -1 ? -static_cast<uint64_t>(dividend) : dividend / divisor;
 }
 
+int64_t dot_bytes(uint64_t a, uint64_t b) {
+  int64_t sum = 0;
+  for (unsigned bit = 0; bit < 32; bit += 8) sum += sign_extend(a >> bit, 8) * sign_extend(b >> bit, 8);
+  return sum;
+}
+
 #define EACH_LANE(expression)                                                                  \
   map_lanes(lanes, [=](uint64_t a, [[maybe_unused]] uint64_t b, [[maybe_unused]] uint64_t c) { \
     return expression;                                                                         \
@@ -66,6 +72,7 @@ void evaluate_integers(Op op, unsigned width, Lanes lanes) {
     case Op::Mul: return EACH_LANE(a * b);
     case Op::MulHighS: return EACH_LANE(static_cast<__int128>(with_sign(a)) * with_sign(b) >> width);
     case Op::MulHighU: return EACH_LANE(static_cast<unsigned __int128>(a) * b >> width);
+    case Op::DotBytes: return EACH_LANE(dot_bytes(a, b));
     case Op::DivS: return EACH_LANE(divide_signed(with_sign(a), with_sign(b)));
     case Op::DivU: return EACH_LANE(b == 0 ? b : a / b);
     case Op::RemS: return EACH_LANE(a - b * divide_signed(with_sign(a), with_sign(b)));

@@ -81,7 +81,9 @@ struct Signature {
     const Type truth = i1.with_lanes(first.lanes);
     switch (form(instruction.op)) {
       case Form::IntegerUnary: return is_integer(first) && is({first}, {first});
-      case Form::IntegerBinary: return is_integer(first) && is({first, first}, {first});
+      case Form::IntegerBinary:
+        return is_integer(first) && (instruction.op != Op::DotBytes || first.bits() == 32) &&
+               is({first, first}, {first});
       case Form::Logic: return !first.is_float() && is({first, first}, {first});
       case Form::IntegerCompare: return is_integer(first) && is({first, first}, {truth});
       case Form::FloatUnary: return first.is_float() && is({first}, {first});

@@ -18,8 +18,8 @@ struct FloatSupport {
 };
 
 // What a target's own instructions do. Every target has fadd, fsub, fmul, fdiv, fma, sqrt, fneg, fabs, round,
-// the comparisons and the conversions, rounding to nearest, and is not asked for f16 arithmetic or for a
-// conversion between f16 and anything but f32. The defaults describe a CPU.
+// the comparisons and the conversions, rounding to nearest, on f32 and f64. It converts between
+// f16 and f32. The defaults describe a CPU.
 struct MathSupport {
   FloatSupport f32;
   FloatSupport f64;
@@ -29,6 +29,8 @@ struct MathSupport {
   bool has_saturate = false;         // saturate, likewise.
   bool has_reciprocals = false;      // div_approx, rcp_approx, sqrt_approx and rsqrt_approx, on f32.
   bool has_transcendentals = false;  // exp2_approx, log2_approx, sin_approx and cos_approx, on f32.
+  bool has_f16_sums = false;         // fadd, fsub and fmul on f16, with denormals.
+  bool has_f16_fma = false;          // fma on f16, likewise.
 
   // Whether to emulate the denormals that the target does not keep, and every `fma` that it does not fuse.
   // Otherwise denormals are left to it, and an `fma` that is known not to cancel is a product and a sum

@@ -189,6 +189,7 @@ class Generator {
   }
 
   Value arithmetic(Value left, Value right) {
+    if (builder_.type(left) == i32 && chance(3)) return builder_.apply(Op::DotBytes, {left, right});
     const Op op = pick({Op::Add, Op::Add, Op::Sub, Op::Mul, Op::And, Op::Or, Op::Xor, Op::Shl, Op::ShrU,
                         Op::ShrS, Op::MinS, Op::MaxS, Op::MinU, Op::DivU, Op::RemU, Op::DivS, Op::RemS,
                         Op::MulHighS, Op::MulHighU});

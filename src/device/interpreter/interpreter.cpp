@@ -17,6 +17,8 @@ spirv::Description describe(std::string name, unsigned lanes) {
       .name = std::move(name),
       .behaviour = {.fuses32 = true,
                     .fuses64 = true,
+                    .adds16 = true,
+                    .fuses16 = true,
                     .keeps_denormals16 = true,
                     .keeps_denormals32 = true,
                     .keeps_denormals64 = true,

@@ -46,6 +46,7 @@ struct FeatureChain {
     add(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME, size_control);
     add(VK_KHR_SHADER_CLOCK_EXTENSION_NAME, clock);
     add(VK_KHR_SHADER_FMA_EXTENSION_NAME, fma);
+    add(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME, dot_product);
     // A validation layer that is older than this extension objects to its structure.
     if (wants_reconvergence) add(VK_KHR_SHADER_MAXIMAL_RECONVERGENCE_EXTENSION_NAME, reconvergence);
   }
@@ -71,6 +72,8 @@ struct FeatureChain {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR};
   VkPhysicalDeviceShaderClockFeaturesKHR clock{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR};
   VkPhysicalDeviceShaderFmaFeaturesKHR fma{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FMA_FEATURES_KHR};
+  VkPhysicalDeviceShaderIntegerDotProductFeatures dot_product{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES};
   // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the driver fills it.
   VkPhysicalDeviceVulkan12Properties properties12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
 };
@@ -199,9 +202,9 @@ std::string examine(Adapter& adapter, const Settings& switches) {
   const VkPhysicalDeviceLimits& limits = adapter.properties.limits;
   spirv::Description& description = adapter.description;
   description.features = read_features(reported, switches);
-  // The only signs of these are a crash and a rare race, so the probe cannot look for them.
+  // The only signs of these are a crash, a rare race and lost time, so the probe cannot look for them.
   description.behaviour.speculates_loads = description.behaviour.tears_vectors =
-      reported.properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+      description.behaviour.narrows_slowly = reported.properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
   // Vulkan does not tell. AMD's chips from before Vega, which lack f16, nearly all fuse at a quarter of the
   // rate.
   constexpr uint32_t amd = 0x1002;

@@ -87,6 +87,19 @@ void add_trials(std::vector<Trial>& trials, Type type, bool Behaviour::* fuses,
   }
 }
 
+void add_half_trials(std::vector<Trial>& trials) {
+  trials.push_back({&Behaviour::keeps_denormals16, Op::FConvert, f16, {{1}, {0x83ff}}});
+  trials.push_back(
+      {&Behaviour::keeps_denormals16, Op::FConvert, f32, {{bits(0x1.8p-24F)}, {bits(-0x1.004p-15F)}}});
+  // Denormals, zeros, a product that is a tie until a tiny addend breaks it, and then any finite numbers.
+  std::vector<Operands> halves{{1, 2, 3}, {3, 0x3c00, 4}, {0x8000, 0x8000, 0x8000}, {0x5e00, 0x3c03, 1}};
+  std::minstd_rand random;
+  const auto finite = [&]() -> uint64_t { return random() % 0x7c00 | (random() & 0x8000); };
+  while (halves.size() < threads) halves.push_back({finite(), finite(), finite()});
+  for (const Op op : {Op::FAdd, Op::FSub, Op::FMul, Op::Fma})
+    trials.push_back({op == Op::Fma ? &Behaviour::fuses16 : &Behaviour::adds16, op, f16, halves});
+}
+
 std::vector<Trial> list_trials(const spirv::Features& has) {
   constexpr auto accurate = &Behaviour::accurate_functions;
   const double sine_error = std::exp2(-20.5);
@@ -111,9 +124,7 @@ std::vector<Trial> list_trials(const spirv::Features& has) {
                  {flushes, Op::Fma, f32, {{tiny, bits(0x1p30F), 0}, {bits(0x1p-126F), bits(0.5F), tiny}}}});
   if (has.float64)
     add_trials<double>(trials, f64, &Behaviour::fuses64, &Behaviour::keeps_denormals64, &Behaviour::rounds64);
-  trials.push_back({&Behaviour::keeps_denormals16, Op::FConvert, f16, {{1}, {0x83ff}}});
-  trials.push_back(
-      {&Behaviour::keeps_denormals16, Op::FConvert, f32, {{bits(0x1.8p-24F)}, {bits(-0x1.004p-15F)}}});
+  add_half_trials(trials);
   return trials;
 }
 

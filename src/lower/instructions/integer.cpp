@@ -164,6 +164,8 @@ void dot_product(Statement& statement, Builder& build) {
   const Value left = statement.read(1);
   const Value right = statement.read(2);
   Value sum = statement.read(3);
+  if (Terms == 4 && statement.type().is_signed() && is_right_signed)
+    return statement.write(0, build.add(sum, build.apply(Op::DotBytes, {left, right})));
   for (unsigned i = 0; i < Terms; ++i) {
     const Value factor = field(build, left, i * 32 / Terms, 32 / Terms, statement.type().is_signed());
     sum = build.add(sum, build.mul(factor, field(build, right, (first_byte + i) * 8, 8, is_right_signed)));

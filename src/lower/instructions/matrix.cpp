@@ -29,6 +29,7 @@ struct Product {
   bool saturates = false;
 
   bool is_sparse() const { return variety == Variety::SparseMma; }
+  bool is_in_dots() const { return a.name == "s8" && b.name == "s8" && !is_sparse(); }
   // A sparse A has only half its elements.
   Shape stored_shape() const { return {shape.m, shape.n, is_sparse() ? shape.k / 2 : shape.k}; }
 };
@@ -81,7 +82,6 @@ Product take_product(Statement& statement, Variety variety) {
 // Small integers become f32 too: no sum of their products reaches 2^24, and one fma takes the place of a
 // product and a sum.
 Value widen_element(Builder& build, ElementType type, Value word, unsigned first_bit) {
-  if (type.unit_bits() >= 32 && type.name != "tf32") return word;
   if (type.family->accumulators != "s32") {
     // Other instructions know the formats of 8 bits only in pairs.
     const int format = ptx::type_index(std::string(type.name) + (type.bits() == 8 ? "x2" : ""));
@@ -109,6 +109,7 @@ struct Packed {
   ElementType type;
   Layout layout;
   Values registers;
+  unsigned unit_bits = type.unit_bits();  // The width of what the layout calls an element.
 };
 
 class Multiplication {
@@ -135,7 +136,8 @@ class Multiplication {
                          is_along_k);
 
     const bool is_integer = product_.d.name == "s32";
-    const Value zero = build_.constant(product_.a.name == "b1" ? ir::i32 : ir::f32, 0);
+    const Value zero =
+        build_.constant(product_.a.name == "b1" || product_.is_in_dots() ? ir::i32 : ir::f32, 0);
     Values sums = is_integer ? Values(addends.size(), zero) : addends;
     sums = rounds_.size() > 1 ? add_terms_in_rounds(sums) : add_terms(sums);
     if (is_integer) {
@@ -151,6 +153,13 @@ class Multiplication {
                                                 type.operand_size(packed.layout, product_.variety, matrix),
                                                 type.register_type());
     for (Value& word : packed.registers) word = build_.bitcast(type.register_type(), word);
+    if (product_.is_in_dots() && matrix != Matrix::Accumulator) {
+      // A register holds four neighbours along k, which stay together.
+      std::vector<Place>& bits = packed.layout.elements;
+      ANYWARP_ASSERT(bits[0] == axis_k && bits[1] == 2 * axis_k);
+      bits.erase(bits.begin(), bits.begin() + 2);
+      packed.unit_bits = 32;
+    }
     return packed;
   }
 
@@ -162,7 +171,7 @@ class Multiplication {
 
   // In a loop, only the elements that this round multiplies.
   Fragment widen(const Packed& packed) {
-    const unsigned width = packed.type.unit_bits();
+    const unsigned width = packed.unit_bits;
     const unsigned per_register = packed.type.register_type().bits() / width;
     const auto find_register = [&](const auto& self, Place place, size_t bit) -> Value {
       if (bit == rounds_.elements.size()) return packed.registers[packed.layout.index(place) / per_register];
@@ -179,7 +188,8 @@ class Multiplication {
         word = build_.apply(Op::ShrU, {word, build_.apply_constant(Op::Mul, position, width)});
       }
       const unsigned first_bit = packed.layout.index(place) % per_register * width;
-      fragment.elements.push_back(widen_element(build_, packed.type, word, first_bit));
+      const bool is_whole = width >= 32 && packed.type.name != "tf32";
+      fragment.elements.push_back(is_whole ? word : widen_element(build_, packed.type, word, first_bit));
     }
     return fragment;
   }
@@ -257,6 +267,7 @@ class Multiplication {
     const Value left = exchange_.fetch(a_, results_.lanes, place + k * axis_k);
     const Value right = product_.is_sparse() ? choose_factor(place, k)
                                              : exchange_.fetch(b_, results_.lanes, place + k * axis_k);
+    if (product_.is_in_dots()) return build_.add(sum, build_.apply(Op::DotBytes, {left, right}));
     if (product_.a.name != "b1")
       return build_.apply(Op::Fma, {left, right, sum}, {.rounding = product_.rounding});
     return build_.add(sum,

@@ -308,7 +308,11 @@ Term arithmetic(const MathSupport& support, Operation operation) {
     return arithmetic(support, std::move(operation)).negated();
   }
   if (type == ir::f16) {
-    if (operation.op == Op::Fma) return through_wider(support, operation, ir::f32);
+    const Op op = operation.op;
+    const bool is_offered =
+        op == Op::Fma ? support.has_f16_fma : support.has_f16_sums && op != Op::FDiv && op != Op::Sqrt;
+    if (is_offered && !operation.is_directed()) return operation.native();
+    if (op == Op::Fma) return through_wider(support, operation, ir::f32);
     // With more than twice the digits, rounding twice does no harm to the other operations.
     const Term wide = arithmetic(without_denormals(support), widen(support, operation, ir::f32));
     return convert_float(support, wide, type, operation.rounding);

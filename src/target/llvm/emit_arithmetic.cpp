@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "support/error.h"
 #include "target/llvm/abi.h"
@@ -31,13 +32,15 @@ LLVMRealPredicate float_predicate(Op op) {
 
 }  // namespace
 
-// LLVM compares each vector constant with all earlier ones, so it sees only the first few hundred. No register
-// would have been left for the others. Divisors and shifts need their constants.
+// LLVM compares each vector constant with all earlier ones, so it sees only the first few hundred. No
+// register would have been left for the others. Divisors and shifts need their constants.
 bool Emitter::is_surplus(Op op, ir::Value operand) {
   constexpr size_t most_constants = 256;
-  constexpr std::array ops = {Op::Add, Op::Mul, Op::And, Op::Or, Op::Xor, Op::FAdd, Op::FSub, Op::FMul, Op::Fma};
+  constexpr std::array ops = {Op::Add,  Op::Mul,  Op::And,  Op::Or, Op::Xor,
+                              Op::FAdd, Op::FSub, Op::FMul, Op::Fma};
   const ir::Type of = function_.type(operand);
-  if (!of.is_vector() || of.bits() < 32 || !function_.constant_bits(operand) || std::ranges::count(ops, op) == 0)
+  if (!of.is_vector() || of.bits() < 32 || !function_.constant_bits(operand) ||
+      std::ranges::count(ops, op) == 0)
     return false;
   if (shown_constants_.size() < most_constants) shown_constants_.insert(operand);
   return !shown_constants_.contains(operand);
@@ -64,7 +67,9 @@ Emitter::Ref Emitter::emit_pure(const ir::Instruction& instruction) {
   Refs operands;
   for (const ir::Value operand : instruction.operands) {
     const bool is_data = form == Form::Logic || (form == Form::Select && !operands.empty());
-    operands.push_back(is_surplus(op, operand) ? load_constant(operand) : is_data ? held(operand) : get(operand));
+    operands.push_back(is_surplus(op, operand) ? load_constant(operand)
+                       : is_data               ? held(operand)
+                                               : get(operand));
   }
   switch (form) {
     case Form::IntegerUnary:
@@ -81,6 +86,32 @@ Emitter::Ref Emitter::emit_pure(const ir::Instruction& instruction) {
     case Form::FloatConvert: return emit_conversion(op, of, operands[0]);
     default: return emit_float(instruction, operands);
   }
+}
+
+// The even bytes and then the odd ones, in the form that x86 multiplies and adds as pairs of 16 bits.
+Emitter::Ref Emitter::dot_bytes(ir::Type of, Ref a, Ref b) {
+  const auto twice = [&](unsigned bits) {
+    return LLVMVectorType(LLVMIntTypeInContext(context_, bits), 2 * of.lanes);
+  };
+  const Ref eights = LLVMConstBitCast(constant(of, 0x0008'0008), twice(16));
+  const auto sum_of_pairs = [&](bool is_even) {
+    const auto widen = [&](Ref words) {
+      Ref pairs = LLVMBuildBitCast(builder_, words, twice(16), "");
+      if (is_even) pairs = LLVMBuildShl(builder_, pairs, eights, "");
+      return LLVMBuildSExt(builder_, LLVMBuildAShr(builder_, pairs, eights, ""), twice(32), "");
+    };
+    const Ref left = widen(a);
+    const Ref products = LLVMBuildMul(builder_, left, widen(b), "");
+    const auto every_other = [&](int first) {
+      std::vector<int> picks(of.lanes);
+      for (int& pick : picks) pick = std::exchange(first, first + 2);
+      return shuffle(products, products, picks);
+    };
+    const Ref firsts = every_other(0);
+    return LLVMBuildAdd(builder_, firsts, every_other(1), "");
+  };
+  const Ref even = sum_of_pairs(true);
+  return LLVMBuildBitCast(builder_, LLVMBuildAdd(builder_, even, sum_of_pairs(false), ""), type(of), "");
 }
 
 Emitter::Ref Emitter::emit_integer(Op op, ir::Type of, Ref a, Ref b, bool is_b_uniform) {
@@ -130,6 +161,7 @@ Emitter::Ref Emitter::emit_integer(Op op, ir::Type of, Ref a, Ref b, bool is_b_u
     case Op::Mul: return binary(LLVMMul);
     case Op::MulHighS: return high_product(LLVMSExt);
     case Op::MulHighU: return high_product(LLVMZExt);
+    case Op::DotBytes: return dot_bytes(of, a, b);
     case Op::DivS: return divide(LLVMSDiv);
     case Op::DivU: return divide(LLVMUDiv);
     case Op::RemS: return divide(LLVMSRem);

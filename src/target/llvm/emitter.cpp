@@ -244,8 +244,9 @@ void Emitter::jump(Destination& destination, const ir::Values& operands) {
   LLVMBuildBr(builder_, destination.block);
 }
 
-// LLVM's time grows with the square of a block's length, and for each loop it walks back as far as blocks have
-// one predecessor. Two edges end that walk, and a block whose address is taken is not joined to the last.
+// LLVM's time grows with the square of a block's length, and for each loop it walks back as far as blocks
+// have one predecessor. Two edges end that walk, and a block whose address is taken is not joined to the
+// last.
 void Emitter::cut_block() {
   const LLVMBasicBlockRef next = new_block();
   LLVMBuildCondBr(builder_, constant(ir::i1, 1), next, next);
@@ -255,7 +256,8 @@ void Emitter::cut_block() {
 
 void Emitter::emit(const ir::Region& region) {
   for (const ir::Instruction& instruction : region.instructions) {
-    if (++block_length_ > longest_block || (instruction.op == Op::Loop && ++loop_count_ > most_uncut_loops)) cut_block();
+    if (++block_length_ > longest_block || (instruction.op == Op::Loop && ++loop_count_ > most_uncut_loops))
+      cut_block();
     for (const ir::Value result : instruction.results) definitions_[result.id] = &instruction;
     switch (instruction.op) {
       case Op::Load:

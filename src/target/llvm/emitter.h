@@ -70,6 +70,7 @@ class Emitter {
   bool is_surplus(ir::Op op, ir::Value operand);
   Ref load_constant(ir::Value value);
   Ref emit_pure(const ir::Instruction& instruction);
+  Ref dot_bytes(ir::Type of, Ref a, Ref b);
   Ref emit_integer(ir::Op op, ir::Type of, Ref a, Ref b, bool is_b_uniform);
   Ref emit_float(const ir::Instruction& instruction, Refs operands);
   Ref emit_conversion(ir::Op op, ir::Type to, Ref value);

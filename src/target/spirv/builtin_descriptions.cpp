@@ -45,12 +45,15 @@ std::optional<Description> builtin_description(std::string_view name) {
   has.float64 = has.global8 = has.global16 = has.shared_layout = has.shared8 = has.shared16 = true;
   has.global_atomics64 = has.shared_atomics64 = has.full_subgroups = has.subgroup_sizes = true;
   has.specials32 = has.denormals32 = has.flush32 = has.nearest32 = true;
+  has.dot_product = true;
   has.device_clock = since(80);
   has.specials64 = has.denormals64 = has.nearest64 = has.shared_float_add32 = since(80);
   has.float16 = has.specials16 = has.denormals16 = has.nearest16 = since(90);
   device.behaviour = {.fuses32 = since(103),
                       .fuses64 = true,
                       .fuses_slowly32 = !since(90),
+                      .adds16 = since(90),
+                      .fuses16 = since(90),
                       .keeps_denormals16 = since(90),
                       .keeps_denormals32 = true,
                       .keeps_denormals64 = true,

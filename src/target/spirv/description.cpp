@@ -1,5 +1,6 @@
 #include "target/spirv/description.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "support/error.h"
@@ -8,6 +9,11 @@ namespace anywarp::spirv {
 namespace {
 
 using Json = nlohmann::ordered_json;
+
+// These are false in a file that does not name them.
+constexpr std::string_view optional_fields[] = {"/features/device_clock", "/features/dot_product",
+                                                "/behaviour/adds16", "/behaviour/fuses16",
+                                                "/behaviour/narrows_slowly"};
 
 // Calls visit(path, field) on every field of a description, const or not.
 template <typename DescriptionType, typename Visit>
@@ -27,6 +33,9 @@ void visit_fields(DescriptionType& description, const Visit& visit) {
   visit("/behaviour/fuses32", behaviour.fuses32);
   visit("/behaviour/fuses64", behaviour.fuses64);
   visit("/behaviour/fuses_slowly32", behaviour.fuses_slowly32);
+  visit("/behaviour/adds16", behaviour.adds16);
+  visit("/behaviour/fuses16", behaviour.fuses16);
+  visit("/behaviour/narrows_slowly", behaviour.narrows_slowly);
   visit("/behaviour/keeps_denormals16", behaviour.keeps_denormals16);
   visit("/behaviour/keeps_denormals32", behaviour.keeps_denormals32);
   visit("/behaviour/keeps_denormals64", behaviour.keeps_denormals64);
@@ -56,9 +65,7 @@ Description from_json(std::string_view text) {
   visit_fields(description, [&]<typename Field>(const char* path, Field& field) {
     const Json::json_pointer pointer(path);
     const Json model = field;
-    // A file need not name the clock.
-    if (!json.contains(pointer) && static_cast<const void*>(&field) == &description.features.device_clock)
-      return;
+    if (!json.contains(pointer) && std::ranges::count(optional_fields, path) != 0) return;
     if (!json.contains(pointer) || json[pointer].type() != model.type()) {
       fail(ErrorKind::InvalidValue, "the description of the device needs a {} at {}.", model.type_name(),
            path);

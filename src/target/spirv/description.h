@@ -21,6 +21,9 @@ struct Behaviour {
   bool fuses32 = false;  // Whether `fma` rounds once.
   bool fuses64 = false;
   bool fuses_slowly32 = false;  // Whether a product and a sum are several times as fast as that.
+  bool adds16 = false;          // Whether f16 sums and products are correctly rounded.
+  bool fuses16 = false;
+  bool narrows_slowly = false;  // Whether integer instructions turn f32 into f16 faster than its own does.
   bool keeps_denormals16 = false;
   bool keeps_denormals32 = false;
   bool keeps_denormals64 = false;
@@ -47,6 +50,10 @@ struct Description {
   Dim3 max_block{128, 128, 64};
   // What kernels that use warps run in. It is 0 without full subgroups whose shuffles and ballots work.
   uint32_t subgroup_size = 0;
+
+  bool has_exact_halves() const {
+    return features.float16 && features.nearest16 && behaviour.keeps_denormals16;
+  }
 };
 
 std::string to_json(const Description& description);

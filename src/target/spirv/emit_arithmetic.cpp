@@ -86,9 +86,12 @@ std::optional<Code> look_up(const std::pair<Op, Code> (&table)[Size], Op op) {
 Id Emitter::emit_lanewise(const Instruction& instruction) {
   const Op op = instruction.op;
   const Type result_type = function_.type(instruction.result());
-  const Id type = type_of(result_type);
+  const bool is_arithmetic = form(op) >= Form::FloatUnary && form(op) <= Form::FloatTernary;
+  const bool is_half = is_arithmetic && result_type == f16;
+  const Id type = is_half ? float_type(16) : type_of(result_type);
   Words operands;
-  for (const Value operand : instruction.operands) operands.emplace_back(id_of(operand));
+  for (const Value operand : instruction.operands)
+    operands.emplace_back(is_half ? unpack_half(id_of(operand)) : id_of(operand));
   if (op == Op::Shl || op == Op::ShrS || op == Op::ShrU) {
     const uint64_t mask = result_type.bits() - 1;
     const std::optional<uint64_t> amount = function_.constant_bits(instruction.operands[1]);
@@ -98,7 +101,7 @@ Id Emitter::emit_lanewise(const Instruction& instruction) {
 
   const bool is_boolean = form(op) == Form::Logic && result_type == i1;
   auto core = is_boolean ? look_up(boolean_instructions, op) : look_up(core_instructions, op);
-  if (op == Op::Fma && (result_type == f32 ? features_.fma32 : features_.fma64)) {
+  if (op == Op::Fma && !is_half && (result_type == f32 ? features_.fma32 : features_.fma64)) {
     module_.require(spv::Capability::FMAKHR, "SPV_KHR_fma");
     core = OpFmaKHR;
   }
@@ -107,9 +110,8 @@ Id Emitter::emit_lanewise(const Instruction& instruction) {
                     : extended ? module_.extended(*extended, type, operands)
                                : emit_special(instruction, type, operands);
   // Without this a driver may fuse, split and reorder roundings.
-  if (form(op) >= Form::FloatUnary && form(op) <= Form::FloatTernary)
-    module_.decorate(result, spv::Decoration::NoContraction);
-  return result;
+  if (is_arithmetic) module_.decorate(result, spv::Decoration::NoContraction);
+  return is_half ? pack_half(result) : result;
 }
 
 Id Emitter::emit_special(const Instruction& instruction, Id type, Words operands) {
@@ -123,6 +125,11 @@ Id Emitter::emit_special(const Instruction& instruction, Id type, Words operands
                                       module_.type(OpTypeStruct, {type, type}), operands);
       return module_.value(OpCompositeExtract, type, {halves, 1});
     }
+    case Op::DotBytes:
+      module_.require(spv::Capability::DotProduct, "SPV_KHR_integer_dot_product");
+      module_.require(spv::Capability::DotProductInput4x8BitPacked);
+      operands.emplace_back(spv::PackedVectorFormat::PackedVectorFormat4x8Bit);
+      return module_.value(OpSDot, type, operands);
     // Both searches give -1 for 0.
     case Op::LeadingZeros:
       return module_.value(OpISub, type, {number(31), module_.extended(GLSLstd450FindUMsb, type, operands)});
@@ -165,17 +172,22 @@ Id Emitter::emit_resize(Op op, Type from, Type to, Id value) {
   return to == i1 ? module_.value(OpINotEqual, type_of(i1), {value, number(0)}) : value;
 }
 
+Id Emitter::unpack_half(Id word) {
+  const Id pair = module_.value(OpBitcast, vector_type(float_type(16), 2), {word});
+  return module_.value(OpCompositeExtract, float_type(16), {pair, 0});
+}
+
+Id Emitter::pack_half(Id half) {
+  const Id pair = module_.value(OpCompositeConstruct, vector_type(float_type(16), 2),
+                                {half, module_.constant(OpConstantNull, float_type(16))});
+  return module_.value(OpBitcast, type_of(f16), {pair});
+}
+
 Id Emitter::emit_float_conversion(Type from, Type to, Id value) {
-  const auto half_pair = [&] { return vector_type(float_type(16), 2); };
-  if (from == f16)
-    value = module_.value(OpCompositeExtract, float_type(16),
-                          {module_.value(OpBitcast, half_pair(), {value}), 0});
+  if (from == f16) value = unpack_half(value);
   value = module_.value(OpFConvert, float_type(to.bits()), {value});
   module_.decorate(value, spv::Decoration::NoContraction);
-  if (to != f16) return value;
-  const Id pair = module_.value(OpCompositeConstruct, half_pair(),
-                                {value, module_.constant(OpConstantNull, float_type(16))});
-  return module_.value(OpBitcast, type_of(f16), {pair});
+  return to == f16 ? pack_half(value) : value;
 }
 
 }  // namespace anywarp::spirv

@@ -51,6 +51,8 @@ class Emitter {
   Id emit_lanewise(const ir::Instruction& instruction);
   Id emit_special(const ir::Instruction& instruction, Id type, Words operands);
   Id emit_resize(ir::Op op, ir::Type from, ir::Type to, Id value);
+  Id unpack_half(Id word);
+  Id pack_half(Id half);
   Id emit_float_conversion(ir::Type from, ir::Type to, Id value);
   Id reinterpret(ir::Type from, ir::Type to, Id value);
 

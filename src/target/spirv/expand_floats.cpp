@@ -74,8 +74,6 @@ Value narrow_to_half(Builder& builder, Value single) {
 }  // namespace
 
 void expand_floats(Function& function, const Description& device) {
-  const bool converts_halves =
-      device.features.float16 && device.features.nearest16 && device.behaviour.keeps_denormals16;
   expand_lanewise(function, [&](Builder& builder, const Instruction& instruction) -> Value {
     const Op op = instruction.op;
     const Value operand = instruction.operands[0];
@@ -90,8 +88,9 @@ void expand_floats(Function& function, const Description& device) {
       return builder.bitcast(f16, op == Op::FNeg ? builder.apply_constant(Op::Xor, bits, 0x8000)
                                                  : builder.apply_constant(Op::And, bits, 0x7fff));
     }
-    ANYWARP_ASSERT(op == Op::FConvert && (from == f32 || to == f32));
-    if (converts_halves) return {};
+    if (op != Op::FConvert) return {};
+    ANYWARP_ASSERT(from == f32 || to == f32);
+    if (device.has_exact_halves() && (to == f32 || !device.behaviour.narrows_slowly)) return {};
     return to == f32 ? widen_half(builder, operand) : narrow_to_half(builder, operand);
   });
 }

@@ -79,7 +79,19 @@ Value high_product(Builder& builder, Value left, Value right, bool is_signed) {
   return product;
 }
 
-Value expand(Builder& builder, const Instruction& instruction) {
+Value dot_bytes(Builder& builder, const Values& operands) {
+  Value sum;
+  for (const unsigned above : {24, 16, 8, 0}) {
+    Values factors;
+    for (const Value word : operands)
+      factors.push_back(builder.apply_constant(Op::ShrS, builder.apply_constant(Op::Shl, word, above), 24));
+    const Value product = builder.apply(Op::Mul, factors);
+    sum = sum ? builder.add(sum, product) : product;
+  }
+  return sum;
+}
+
+Value expand(Builder& builder, const Instruction& instruction, const Features& has) {
   const Op op = instruction.op;
   const Values& operands = instruction.operands;
   const Type type = builder.type(instruction.result());
@@ -88,6 +100,7 @@ Value expand(Builder& builder, const Instruction& instruction) {
   }
   if (form(op) == Form::Select || form(op) == Form::Convert) return {};
   if (is_narrow(builder.type(operands[0]))) return builder.resize(type, widen(builder, instruction));
+  if (op == Op::DotBytes && !has.dot_product) return dot_bytes(builder, operands);
   if (op == Op::RemS) return signed_remainder(builder, operands);
   if (type != i64) return {};
   if (form(op) == Form::IntegerUnary) return by_halves(builder, op, operands[0]);
@@ -97,6 +110,10 @@ Value expand(Builder& builder, const Instruction& instruction) {
 
 }  // namespace
 
-void expand_integers(Function& function) { expand_lanewise(function, expand); }
+void expand_integers(Function& function, const Description& device) {
+  expand_lanewise(function, [&](Builder& builder, const Instruction& instruction) {
+    return expand(builder, instruction, device.features);
+  });
+}
 
 }  // namespace anywarp::spirv

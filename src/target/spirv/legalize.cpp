@@ -44,6 +44,7 @@ passes::MathSupport math_support(const Description& device, const Interface& ker
   const Behaviour& behaviour = device.behaviour;
   const auto denormals = [](bool kept) { return kept ? Denormals::Kept : Denormals::Unreliable; };
   const bool flushes32 = kernel.flushes32 || (behaviour.flushes_denormals32 && !behaviour.keeps_denormals32);
+  const bool computes16 = device.has_exact_halves() && device.features.specials16;
   return {
       // The switch gives wrong results, and is for counting what the emulation costs.
       .f32 = {.fuses = behaviour.fuses32 || settings().has_debug("assume-fused-fma"),
@@ -57,6 +58,8 @@ passes::MathSupport math_support(const Description& device, const Interface& ker
       .has_min_max = behaviour.orders_zeros,
       .has_reciprocals = behaviour.accurate_reciprocals,
       .has_transcendentals = behaviour.accurate_functions,
+      .has_f16_sums = computes16 && behaviour.adds16,
+      .has_f16_fma = computes16 && behaviour.fuses16,
       .exact = settings().exact_math,
   };
 }
@@ -117,7 +120,7 @@ Interface legalize(Function& function, const Description& device, Variant varian
   // No simplification follows these, since it would undo them.
   if (settings().has_debug("bound-loops")) run("bound-loops", [&] { bound_loops(function, kernel); });
   run("place-arguments", [&] { place_arguments(function, device, kernel); });
-  run("expand-integers", [&] { expand_integers(function); });
+  run("expand-integers", [&] { expand_integers(function, device); });
   run("reduce-jumps", [&] { reduce_jumps(function, Jumps::Structured); });
   passes::run_optional_pass("guard-rotations", function, guard_rotations);
 

@@ -90,7 +90,7 @@ void expand_floats(ir::Function& function, const Description& device);
 void place_arguments(ir::Function& function, const Description& device, Interface& kernel);
 
 // Moves i8 and i16 arithmetic to i32, and expands what Vulkan has only for 32 bits or for positive numbers.
-void expand_integers(ir::Function& function);
+void expand_integers(ir::Function& function, const Description& device);
 
 enum class Jumps : uint8_t {
   // What SPIR-V allows: no `block`; a `break` leaves the innermost `if` or the innermost loop; a loop's only

@@ -3,6 +3,7 @@
 
 #include <cfenv>
 #include <cstring>
+#include <random>
 #include <thread>
 
 #include "compiler/pipeline.h"
@@ -127,6 +128,27 @@ void expect_as_interpreted(const std::string& body, const std::vector<uint32_t>&
 }
 
 // No term of the address is uniform but a constant. Given that as a base, LLVM 22 may never finish.
+// A long line with many constants, and then many loops.
+TEST(Compile, KeepsTheMeaningOfCodeThatIsCutIntoBlocks) {
+  std::minstd_rand random;
+  std::string body = "%v0: i32 = load.global %own;";
+  for (unsigned step = 0; step < 700; ++step) {
+    body += fmt::format("%w{0} = {2} %v{0}, {3}; %v{1} = xor %w{0}, %t;", step, step + 1,
+                        std::array{"add", "mul", "xor", "dot_bytes"}[random() % (step % 50 == 0 ? 4 : 3)],
+                        random() | 1);
+  }
+  for (unsigned step = 700; step < 770; ++step) {
+    body += fmt::format(
+        "%v{1}: i32 = loop @l{0} (%x{0} = %v{0}) {{ %y{0} = add %x{0}, 0x7654321; %low{0} = less_u %y{0}, "
+        "0x60000000;"
+        "if %low{0} {{ break @l{0} %y{0} }}; continue @l{0} %y{0} }};",
+        step, step + 1);
+  }
+  std::vector<uint32_t> words(64);
+  std::ranges::generate(words, random);
+  expect_as_interpreted(body + "store.global %own, %v770", words);
+}
+
 TEST(Compile, GivesNoGatherAConstantBase) {
   const std::string body =
       "%n: i32 = load.global %own; %m: i64 = extend_u %n; %moved = add %p, %m; %base = max_u %moved, %p;"

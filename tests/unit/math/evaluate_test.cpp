@@ -121,6 +121,7 @@ TEST(Evaluate, FollowsPtxWhereTheHostHasOtherRules) {
            {Op::FloatToU, i64, f32, {0x5f000000}, uint64_t{1} << 63},
            {Op::Exp2Approx, f32, f32, {0xc3150000}, 1},
            {Op::Sub, i8, i8, {1, 2}, 0xff},
+           {Op::DotBytes, i32, i32, {0x80ff0203, 0x807f05fe}, 16384 - 127 + 10 - 6},
            {Op::MulHighS, i32, i32, {0xffffffff, 2}, 0xffffffff},
            {Op::MulHighU, i64, i64, {UINT64_MAX, 2}, 1},
            {Op::DivS, i16, i16, {0xfff9, 2}, 0xfffd},

@@ -18,6 +18,8 @@ const FloatSupport& support_of(const MathSupport& support, Type type) {
 
 bool is_offered(const MathSupport& support, Op op, Type type, Type result_type) {
   if (!support.has_f64 && (type == f64 || result_type == f64)) return false;
+  if (type == f16 && op == Op::Fma) return support.has_f16_fma;
+  if (type == f16 && (op == Op::FAdd || op == Op::FSub || op == Op::FMul)) return support.has_f16_sums;
   if (type == f16 || result_type == f16) return op == Op::FConvert && (type == f32 || result_type == f32);
   if (op == Op::FMin || op == Op::FMax) return support.has_min_max;
   if (op == Op::Saturate) return support.has_saturate;
@@ -51,7 +53,7 @@ void imitate(Function& function, const MathSupport& support) {
     Attributes attributes = instruction.attributes;
     ANYWARP_ASSERT(is_offered(support, op, type, result_type) && !attributes.flush &&
                    (attributes.rounding == Rounding::Nearest || op == Op::Round));
-    if (op == Op::FloatToS || op == Op::FloatToU) return std::nullopt;
+    if (op == Op::FloatToS || op == Op::FloatToU || (type == f16 && result_type == f16)) return std::nullopt;
     const FloatSupport& own = support_of(support, op == Op::FConvert ? f32 : type);
     attributes.flush = own.denormals == Denormals::Flushed;
     if (op == Op::Fma && !own.fuses) {

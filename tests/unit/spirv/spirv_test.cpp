@@ -346,6 +346,15 @@ TEST(Description, SurvivesJson) {
   EXPECT_FALSE(spirv::builtin_description("voodoo"));
 }
 
+TEST(Description, TakesOptionalFieldsThatAreAbsentAsFalse) {
+  std::string text = to_json(*spirv::builtin_description("navi21"));
+  for (const std::string_view name : {"device_clock", "dot_product", "adds16", "fuses16", "narrows_slowly"})
+    text.replace(text.find(name), 1, "_");
+  const spirv::Description read = spirv::from_json(text);
+  EXPECT_FALSE(read.features.device_clock || read.behaviour.adds16 || read.behaviour.fuses16);
+  EXPECT_TRUE(read.behaviour.keeps_denormals16);
+}
+
 TEST(Description, NamesWhatIsWrongInJson) {
   const auto message = [](const std::string& right, const std::string& wrong) {
     std::string text = to_json(rich());

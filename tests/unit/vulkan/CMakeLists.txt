@@ -1,7 +1,7 @@
 anywarp_unit_test(vulkan anywarp_device_vulkan anywarp_container spirv_samples)
 target_compile_definitions(vulkan_test PRIVATE "ANYWARP_VULKAN_FALLBACKS=\"${ANYWARP_VULKAN_FALLBACKS}\"")
 anywarp_test_on_lavapipe(unit.vulkan)
-set_property(TEST unit.vulkan APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=-NoDriver.*:SystemLavapipe.*:Radv.*:FalseSubgroups.*")
+set_property(TEST unit.vulkan APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=-NoDriver.*:SystemLavapipe.*:Radv.*:FalseSubgroups.*:BoundLoops.*")
 
 # Runs some tests with another driver or with none, and without the validation layer.
 function(anywarp_driver_test name filter manifest)
@@ -18,6 +18,8 @@ anywarp_driver_test(no_driver NoDriver.* "${CMAKE_CURRENT_BINARY_DIR}/absent.jso
 anywarp_driver_test(system_lavapipe SystemLavapipe.* "${ANYWARP_SYSTEM_LAVAPIPE}")
 anywarp_driver_test(reconvergence *.RunWarps*/Default "${ANYWARP_TEST_VULKAN_DRIVER}")
 anywarp_driver_test(false_subgroups FalseSubgroups.* "${ANYWARP_TEST_VULKAN_DRIVER}" LP_NATIVE_VECTOR_WIDTH=1024)
+anywarp_driver_test(bound_loops BoundLoops.*:*.RunWarps*/Default "${ANYWARP_TEST_VULKAN_DRIVER}"
+                    ANYWARP_DEBUG=validate,bound-loops)
 
 set(programs warps progress groups algorithms)
 list(TRANSFORM programs REPLACE .+ "$<TARGET_FILE:cuda_\\0_test>")

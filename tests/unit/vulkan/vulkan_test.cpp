@@ -349,6 +349,22 @@ TEST(Slicer, GivesEveryBlockOnceAndInOrder) {
 
 // ctest runs each of the following suites with another driver.
 
+TEST(BoundLoops, TrapOnlyPastTheirLimit) {
+  Rig rig;
+  const Address rounds = rig.device.allocate(4, MemoryKind::Device);
+  const auto& counting = rig.load(wrap_kernel("counting", R"(
+    %rounds: i32 = load.global %memory
+    loop @l (%i = 1) { %is_last = equal %i, %rounds; if %is_last { break @l }; %j = add %i, 1
+      %place = and %i, 4; %old = atomic.add.shared.relaxed.block %place, 1; continue @l %j })"));
+  const auto run = [&](uint32_t count) {
+    rig.queue->fill({rounds, count, 4, 4});
+    rig.launch(counting, {rounds});
+    rig.queue->finish();
+  };
+  EXPECT_NO_THROW(run(1 << 21));
+  EXPECT_THAT(refusal([&] { run((1 << 21) + 1); }, ErrorKind::Trap), HasSubstr("kernel counting"));
+}
+
 TEST(NoDriver, IsExplained) {
   const std::vector<device::Candidate> candidates = device::vulkan_candidates();
   ASSERT_EQ(candidates.size(), 1);

@@ -47,6 +47,7 @@ Sample integer_operations(unsigned bits) {
   const std::string type = format("i{}", bits);
   std::vector<std::string> lines;
   for (const ir::OpInfo& op : ir::op_table) {
+    if (op.op == ir::Op::DotBytes && bits != 32) continue;
     const bool divides = op.op >= ir::Op::DivS && op.op <= ir::Op::RemU;
     if (op.form == ir::Form::IntegerUnary) lines.push_back(format("{} = {} %a", type, op.name));
     if (op.form == ir::Form::IntegerCompare) lines.push_back(format("i1 = {} %a, %b", op.name));
