@@ -19,6 +19,24 @@ bool publishes(const Instruction& instruction) {
          instruction.attributes.space == Space::Global;
 }
 
+// Mesa unrolls a loop that compares its stepped counter without sign as far as a start of zero would take it.
+// A start just below zero needs one round more, which is then lost.
+bool may_be_miscounted(const Function& function, const Instruction& loop) {
+  std::set<Value> counters;
+  for (size_t i = 0; i < loop.operands.size(); ++i) {
+    if (!function.is_literal(loop.operands[i])) counters.insert(loop.regions[0].parameters[i]);
+  }
+  std::set<Value> stepped;
+  return !counters.empty() && contains(loop, [&](const Instruction& each) {
+    const auto uses = [&](const std::set<Value>& values) {
+      return values.contains(each.operands[0]) || values.contains(each.operands[1]);
+    };
+    if ((each.op == Op::Add || each.op == Op::Sub) && (uses(counters) || uses(stepped)))
+      stepped.insert(each.result());
+    return (each.op == Op::LessU || each.op == Op::LessEqualU) && uses(stepped);
+  });
+}
+
 }  // namespace
 
 Emitter::Emitter(const Function& function, const Interface& kernel, const Description& device)
@@ -225,7 +243,8 @@ void Emitter::emit_loop_region(const Instruction& loop, Construct& construct) {
   const bool is_folded = kernel_.subgroup_size != 0 && kernel_.subgroup_size < warp_size;
   module_.statement(OpLoopMerge,
                     {construct.merge, construct.restart,
-                     is_folded ? spv::LoopControlMask::DontUnroll : spv::LoopControlMask::MaskNone});
+                     is_folded || may_be_miscounted(function_, loop) ? spv::LoopControlMask::DontUnroll
+                                                                     : spv::LoopControlMask::MaskNone});
   module_.statement(OpBranch, {body});
   start_block(body);
   emit_region(loop.regions[0]);

@@ -217,6 +217,29 @@ constexpr const char* pointers = R"(
   %l: i64 = extend_u %low; %h: i64 = extend_u %high; %s = shl %h, 32; %joined = or %s, %l
   %again = add %joined, 1048632; store.global %again, 2)";
 
+// Short loops that start on both sides of zero, and test their counter before or after its step.
+Sample counted_loops(unsigned bits) {
+  std::string body = format(
+      "%word: i{} = load.global %own; %few = and %word, 7; %start = add %few, -4; %high = shr_u %word, 8;"
+      "%bounded = and %high, 15\n",
+      bits);
+  int loop = 0;
+  for (const int step : {1, 4, -3}) {
+    for (const std::string test : {"less_u", "less_equal_u", "less_s"}) {
+      if (step < 0 && test == "less_s") continue;
+      for (const auto& [counter, limit] : {std::pair('i', "12"), {'j', "12"}, {'j', "%bounded"}}) {
+        body += format(
+            "%p{0} = add %own, {1}; loop @l{0} (%i{0} = %start) {{ store.global %p{0}, %i{0}; %j{0} = add "
+            "%i{0}, {2};"
+            "%more{0} = {3} %{4}{0}, {5}; if %more{0} {{ continue @l{0} %j{0} }}; break @l{0} }}\n",
+            loop, 16384 * (1 + loop / 8) + 8 * (loop % 8), step, test, counter, limit);
+        ++loop;
+      }
+    }
+  }
+  return make(format("counted_loops_{}", bits), body);
+}
+
 Sample long_chain() {
   std::string body = "%r: i32 = block @b {\n";
   for (int i = 0; i < 40; ++i)
@@ -273,6 +296,8 @@ const std::vector<Sample>& written_samples() {
                             make("deep_grid", geometry, {3, 2, 2}, {9, 4, 5}),
                             make("exits", early_exits, {64, 1, 1}, {3, 1, 1}),
                             make("pointers", pointers),
+                            counted_loops(32),
+                            counted_loops(64),
                             long_chain()};
     for (const unsigned bits : {8, 16, 32, 64}) all.push_back(integer_operations(bits));
     for (const char* space : {"global", "shared", "local"}) all.push_back(mixed_widths(space));
