@@ -41,7 +41,12 @@ def module(step: Callable[[int], str], steps: int, kernels: int = 1) -> str:
 
 
 # A usual kernel has about 2,000 instructions: PyTorch's average 60 KB of PTX.
-SHAPES = {"a line": (arithmetic, 1000), "branches": (branch, 500), "loops": (loop, 500), "barriers": (stage, 333)}
+SHAPES = {
+    "a line": (arithmetic, 1000),
+    "branches": (branch, 500),
+    "loops": (loop, 500),
+    "barriers": (stage, 333),
+}
 TARGETS = {"SPIR-V": ["--target", "navi21", "--emit", "spirv"], "x86": ["--emit", "asm"]}
 
 
@@ -75,4 +80,9 @@ if __name__ == "__main__":
     report("Checking 500 kernels", ["check"], partial(module, branch, 100), 500)
     for target, options in TARGETS.items():
         for shape, (step, steps) in SHAPES.items():
-            report(f"{target}, {shape}", ["compile", *options, "--output", os.devnull], partial(module, step), steps)
+            report(
+                f"{target}, {shape}",
+                ["compile", *options, "--output", os.devnull],
+                partial(module, step),
+                steps,
+            )
