@@ -9,7 +9,7 @@ from blas import INVALID, UNSUPPORTED, blas, device_scalars, factors, handle, ru
 
 from support import BF16, C32, CODES, F16, F32, F64, LOWER, UPPER, C, Device, LibraryTest, N, Padded, Strided
 from support import T, asked, assert_close, captured, cuda, cuda_made, dominant, exact, for_precisions
-from support import from_bf16, half, made_by, nans, numbers, only, operated, to_bf16, zeros
+from support import from_bf16, half, made_by, nans, numbers, only, operated, ours_only, to_bf16, zeros
 
 LEFT, RIGHT = range(2)
 COMPUTE_16F, COMPUTE_32F, COMPUTE_64F, COMPUTE_32I = 64, 68, 70, 72
@@ -66,6 +66,22 @@ class Products(LibraryTest):
         for transa, transb in (N, N), (T, T):
             run("Sgemm", transa, transb, 380, 510, 50, 1, *stored(transa, a), *stored(transb, b), 0, c, c.ld)
             assert_close(c.get(), product(a, b))
+
+    @ours_only
+    def test_large_narrow_products_in_every_layout(self):
+        """The paddings make every column start at a multiple of four elements, or only some."""
+        m, n, k = 381, 510, 42
+        a, b = (np.rint(3 * numbers(F32, *shape)) for shape in ((m, k), (k, n)))
+        forms = [(F16, F32, COMPUTE_32F), ("i1", "i4", COMPUTE_32I)]
+        for (narrow, wide, compute), trans, odd in itertools.product(forms, (N, T), (0, 1)):
+            da, db = (
+                Padded(x.astype(narrow), -len(x) % 4 + odd) for x in (operated(trans, a), operated(trans, b))
+            )
+            dc = Padded(np.zeros((m, n), wide))
+            pa, pb, pc = ((each, CODES[each.host.dtype], each.ld) for each in (da, db, dc))
+            alpha, beta = np.array([[1], [0]], wide)
+            run("GemmEx", trans, trans, m, n, k, alpha, *pa, *pb, beta, *pc, compute, -1)
+            np.testing.assert_array_equal(dc.get(), a @ b)
 
     def test_few_columns_along_an_aligned_depth(self):
         for dtype, (m, n, k) in itertools.product((F32, F16), [(45, 1, 68), (70, 11, 132), (5, 3, 5000)]):
