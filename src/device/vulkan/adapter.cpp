@@ -202,9 +202,11 @@ std::string examine(Adapter& adapter, const Settings& switches) {
   const VkPhysicalDeviceLimits& limits = adapter.properties.limits;
   spirv::Description& description = adapter.description;
   description.features = read_features(reported, switches);
-  // The only signs of these are a crash, a rare race and lost time, so the probe cannot look for them.
-  description.behaviour.speculates_loads = description.behaviour.tears_vectors =
-      description.behaviour.narrows_slowly = reported.properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+  // The only signs of these are crashes, a rare race and lost time, so the probe cannot look for them.
+  if (reported.properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE) {
+    description.behaviour = {
+        .narrows_slowly = true, .speculates_loads = true, .nests_shallowly = true, .tears_vectors = true};
+  }
   // Vulkan does not tell. AMD's chips from before Vega, which lack f16, nearly all fuse at a quarter of the
   // rate.
   constexpr uint32_t amd = 0x1002;

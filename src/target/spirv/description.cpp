@@ -11,9 +11,9 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 // These are false in a file that does not name them.
-constexpr std::string_view optional_fields[] = {"/features/device_clock", "/features/dot_product",
-                                                "/behaviour/adds16", "/behaviour/fuses16",
-                                                "/behaviour/narrows_slowly"};
+constexpr std::string_view optional_fields[] = {"/features/device_clock",    "/features/dot_product",
+                                                "/behaviour/adds16",         "/behaviour/fuses16",
+                                                "/behaviour/narrows_slowly", "/behaviour/nests_shallowly"};
 
 // Calls visit(path, field) on every field of a description, const or not.
 template <typename DescriptionType, typename Visit>
@@ -46,6 +46,7 @@ void visit_fields(DescriptionType& description, const Visit& visit) {
   visit("/behaviour/has_subgroup_barriers", behaviour.has_subgroup_barriers);
   visit("/behaviour/accurate_reciprocals", behaviour.accurate_reciprocals);
   visit("/behaviour/speculates_loads", behaviour.speculates_loads);
+  visit("/behaviour/nests_shallowly", behaviour.nests_shallowly);
   visit("/behaviour/tears_vectors", behaviour.tears_vectors);
 }
 

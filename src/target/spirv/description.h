@@ -35,7 +35,8 @@ struct Behaviour {
   bool accurate_reciprocals = false;   // Whether approximate quotients and roots are within PTX's bounds.
   // Whether a load from an address that a subgroup agrees on happens even where none of its threads goes.
   bool speculates_loads = false;
-  bool tears_vectors = false;  // Whether another thread may see half of one 16-byte access.
+  bool nests_shallowly = false;  // Whether it loses track of branches that are nested over 80 deep.
+  bool tears_vectors = false;    // Whether another thread may see half of one 16-byte access.
 };
 
 // All that compiled code depends on, so that code can be made for a device that is not present.

@@ -241,13 +241,20 @@ void Emitter::emit_loop_region(const Instruction& loop, Construct& construct) {
   }
   // Where an invocation does the work of several threads, the code is long enough already.
   const bool is_folded = kernel_.subgroup_size != 0 && kernel_.subgroup_size < warp_size;
+  const bool stays_rolled = is_folded || may_be_miscounted(function_, loop);
   module_.statement(OpLoopMerge,
                     {construct.merge, construct.restart,
-                     is_folded || may_be_miscounted(function_, loop) ? spv::LoopControlMask::DontUnroll
-                                                                     : spv::LoopControlMask::MaskNone});
+                     stays_rolled ? spv::LoopControlMask::DontUnroll : spv::LoopControlMask::MaskNone});
   module_.statement(OpBranch, {body});
   start_block(body);
-  emit_region(loop.regions[0]);
+  // Mesa turns a loop that it knows to run once back into nested branches, so the last breaks hide that.
+  const std::vector<Instruction>& code = loop.regions[0].instructions;
+  const bool is_disguised =
+      behaviour_.nests_shallowly && parameters.empty() && code.back().op != Op::Continue;
+  for (size_t i = 0; i < code.size(); ++i) {
+    construct.seems_to_repeat = is_disguised && i + 2 >= code.size();
+    emit_instruction(code[i]);
+  }
   start_block(construct.restart);
   module_.statement(OpBranch, {header});
   for (size_t i = 0; i < construct.next.size(); ++i)
@@ -264,7 +271,9 @@ void Emitter::emit_jump(const Instruction& jump) {
   for (size_t i = 0; i < jump.operands.size(); ++i) {
     construct.incoming[i].insert(construct.incoming[i].end(), {id_of(jump.operands[i]), block_});
   }
-  module_.statement(OpBranch, {construct.merge});
+  if (!construct.seems_to_repeat) return module_.statement(OpBranch, {construct.merge});
+  const Id always = module_.value(OpIEqual, type_of(i1), {emit_varying_zero(), constant(i64, 0)});
+  module_.statement(OpBranchConditional, {always, construct.merge, construct.restart});
 }
 
 std::string emit(const Function& legalized, const Interface& kernel, const Description& device) {

@@ -24,6 +24,7 @@ class Emitter {
     Id restart = 0;
     std::vector<Words> incoming;  // For each result, pairs of a value and the block that it comes from.
     ir::Values next;              // The operands of the loop's `continue`.
+    bool seems_to_repeat = false;
   };
 
   Id integer_type(unsigned bits) { return module_.type(spv::Op::OpTypeInt, {bits, 0}); }

@@ -18,6 +18,10 @@ namespace {
 // Where a jump goes: past a construct, to the top of a loop, or out of the function.
 using Target = uint32_t;
 constexpr Target function_end = 0;
+constexpr int most_nested_exits = 16;
+
+bool is_exit(const Instruction& instruction) { return instruction.op == Op::Exit; }
+
 Target end_of(Label label) { return 2 * label + 2; }
 Target top_of(Label label) { return 2 * label + 3; }
 
@@ -53,9 +57,12 @@ class Reducer {
         loop_depths_(top_of(function.label_count())) {}
 
   void run() {
-    std::vector<Instruction> code = std::exchange(function_.body.instructions, {});
+    int exits = 0;
+    walk(function_.body, [&](const Instruction& instruction) { exits += is_exit(instruction) ? 1 : 0; });
+    has_many_exits_ = exits > most_nested_exits;
+    Region code = std::exchange(function_.body, {});
     Builder builder(function_, function_.body);
-    if (!reduce(builder, code).jumps.empty()) builder.stop(Op::Exit);
+    if (!reduce_region(builder, code).jumps.empty()) builder.stop(Op::Exit);
   }
 
  private:
@@ -63,14 +70,15 @@ class Reducer {
 
   struct Loop {
     bool breaks_anywhere;
+    bool runs_once;
     std::vector<Site> breaks;
   };
 
   // Each early way out would nest the rest of the region one level deeper. A region with many becomes a loop
   // that runs once, which they can leave directly.
   Pending reduce_region(Builder& builder, Region& region) {
-    constexpr int most_nested_exits = 16;
-    const auto jumps_away = [](const Instruction& instruction) {
+    const auto jumps_away = [&](const Instruction& instruction) {
+      if (has_many_exits_ && contains(instruction, is_exit)) return true;
       return std::ranges::any_of(instruction.regions, [&](const Region& nested) {
         const Instruction& last = nested.instructions.back();
         return is_jump(last.op) && last.immediate != instruction.immediate;
@@ -83,7 +91,7 @@ class Reducer {
     Instruction loop{.op = Op::Loop, .immediate = function_.new_label()};
     loop.regions.push_back(std::move(region));
     loop_depths_.resize(top_of(function_.label_count()));
-    return reduce_loop(builder, loop);
+    return reduce_loop(builder, loop, true);
   }
 
   Pending reduce(Builder& builder, Code code) {
@@ -116,9 +124,26 @@ class Reducer {
       Pending pending = instruction.op == Op::Block ? reduce_region(builder, instruction.regions[0])
                         : instruction.op == Op::If  ? reduce_if(builder, code)
                                                     : reduce_loop(builder, instruction);
-      if (pending.jumps.size() != 1 || !pending.jumps.contains(own)) return resume(builder, pending, code);
+      if (!pending.jumps.contains(own) || (pending.jumps.size() > 1 && !break_unless(builder, pending, own)))
+        return resume(builder, pending, code);
       bind_results(instruction, pending);
     }
+  }
+
+  // Sends the threads with other jumps out of a loop that runs once, if they all go that far.
+  bool break_unless(Builder& builder, const Pending& pending, Target own) {
+    const Pending others = pending.without(own);
+    const auto stays = [&](const auto& jump) { return loop_depths_[jump.first] == loops_.size(); };
+    if (loops_.empty() || !loops_.back().runs_once || std::ranges::any_of(others.jumps, stays)) return false;
+    break_loop_unless(builder, takes(builder, pending, own), others);
+    return true;
+  }
+
+  void break_loop_unless(Builder& builder, Value condition, const Pending& leaving) {
+    Instruction test = new_if(condition);
+    Builder(function_, test.regions[0]).break_to(test.immediate);
+    loops_.back().breaks.push_back({&test.regions[1], leaving});
+    builder.append(std::move(test));
   }
 
   void bind_results(const Instruction& construct, const Pending& pending) {
@@ -141,7 +166,8 @@ class Reducer {
   }
 
   Pending leave(Builder& builder, Instruction& terminator) {
-    if (!is_jump(terminator.op) && !single_exit_) {
+    const bool joins_exits = has_many_exits_ || (!loops_.empty() && loops_.back().runs_once);
+    if (!is_jump(terminator.op) && !single_exit_ && !(joins_exits && is_exit(terminator))) {
       builder.append(std::move(terminator));
       return {};
     }
@@ -183,11 +209,11 @@ class Reducer {
     return {{if_true, if_false}, if_true.first < if_false.first ? condition : builder.bit_not(condition)};
   }
 
-  Pending reduce_loop(Builder& builder, Instruction& original) {
+  Pending reduce_loop(Builder& builder, Instruction& original, bool runs_once = false) {
     Instruction loop{Op::Loop,          {}, function_.new_label(),
                      original.operands, {}, {{original.regions[0].parameters}}};
     const Target top = top_of(original.immediate);
-    loops_.push_back({.breaks_anywhere = !single_exit_ || !holds_barrier(original)});
+    loops_.push_back({.breaks_anywhere = !single_exit_ || !holds_barrier(original), .runs_once = runs_once});
     loop_depths_[top] = loops_.size();
     Builder inner(function_, loop.regions[0]);
     const Pending pending = reduce(inner, original.regions[0].instructions);
@@ -196,12 +222,7 @@ class Reducer {
     Pending leaving = pending.without(top);
     const bool is_endless = leaving.jumps.empty() && loops_.back().breaks.empty();
     if (single_exit_ && is_endless) leaving.jumps[function_end] = {};
-    if (!leaving.jumps.empty()) {
-      Instruction test = new_if(takes(inner, pending, top));
-      Builder(function_, test.regions[0]).break_to(test.immediate);
-      loops_.back().breaks.push_back({&test.regions[1], leaving});
-      inner.append(std::move(test));
-    }
+    if (!leaving.jumps.empty()) break_loop_unless(inner, takes(inner, pending, top), leaving);
     if (!pending.jumps.empty()) {
       inner.continue_at(loop.immediate, operands_for(pending, top, loop.regions[0].parameters));
     }
@@ -276,6 +297,8 @@ class Reducer {
 
   Function& function_;
   bool single_exit_;
+  bool has_many_exits_ =
+      false;  // Mesa nests whatever follows an exit one level deeper, so then they are joined.
   unsigned depth_ = 0;
   Values renamed_;
   std::vector<size_t> loop_depths_;  // How many loops are around each target.

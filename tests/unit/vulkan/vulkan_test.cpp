@@ -349,6 +349,19 @@ TEST(Slicer, GivesEveryBlockOnceAndInOrder) {
 
 // ctest runs each of the following suites with another driver.
 
+TEST(Nesting, RunsRightlyOrIsRefused) {
+  const auto nested = [](int depth) {
+    std::string body;
+    for (int i = 0; i < depth; ++i)
+      body += fmt::format("%c{0} = less_u {0}, %t; if %c{0} {{ store.global %own, {0}\n", i);
+    for (int i = depth; i-- > 0;) body += fmt::format("%p{0} = add %own, 8; store.global %p{0}, {0} }}\n", i);
+    return wrap_kernel("nested", body, {128, 1, 1});
+  };
+  Rig rig;
+  rig.check(make_sample(nested(74), {}), MemoryKind::Device);
+  EXPECT_THAT(refusal([&] { rig.load(nested(90)); }, ErrorKind::Unsupported), HasSubstr("more than 76 deep"));
+}
+
 TEST(BoundLoops, TrapOnlyPastTheirLimit) {
   Rig rig;
   const Address rounds = rig.device.allocate(4, MemoryKind::Device);

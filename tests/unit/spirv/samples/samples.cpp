@@ -240,11 +240,27 @@ Sample counted_loops(unsigned bits) {
   return make(format("counted_loops_{}", bits), body);
 }
 
-Sample long_chain() {
+// More ways out than a driver may nest, from straight code and from loops.
+Sample many_exits() {
+  std::string body;
+  for (int i = 0; i < 100; ++i) {
+    const std::string test = format("%c{0} = equal %t, {0}; if %c{0} {{ exit }}; store.global %own, {0}", i);
+    body += i % 2 == 0
+                ? test + "\n"
+                : format(
+                      "loop @l{0} (%i{0} = 0) {{ {1}; %j{0} = add %i{0}, 1; %more{0} = less_s %j{0}, %bx;"
+                      "if %more{0} {{ continue @l{0} %j{0} }}; break @l{0} }}\n",
+                      i, test);
+  }
+  return make("many_exits",
+              body + "%odd = and %t, 1; %is_odd = equal %odd, 1; if %is_odd { store.global %own, -1 }");
+}
+
+Sample long_chain(const std::string& end) {
   std::string body = "%r: i32 = block @b {\n";
-  for (int i = 0; i < 40; ++i)
+  for (int i = 0; i < 100; ++i)
     body += format("%c{0} = equal %t, {1}; if %c{0} {{ break @b {0} }}\n", i, 3 * i);
-  return make("chain", body + "break @b 99 }; store.global %own, %r");
+  return make("chain", body + end + " }; store.global %own, %r");
 }
 
 }  // namespace
@@ -298,7 +314,9 @@ const std::vector<Sample>& written_samples() {
                             make("pointers", pointers),
                             counted_loops(32),
                             counted_loops(64),
-                            long_chain()};
+                            many_exits(),
+                            long_chain("break @b 999"),
+                            long_chain("store.global %own, 999; exit")};
     for (const unsigned bits : {8, 16, 32, 64}) all.push_back(integer_operations(bits));
     for (const char* space : {"global", "shared", "local"}) all.push_back(mixed_widths(space));
     for (const char* space : {"global", "shared"})
