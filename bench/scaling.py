@@ -40,7 +40,7 @@ def module(step: Callable[[int], str], steps: int, kernels: int = 1) -> str:
     return "".join(kernel(f"k{n}", step, steps) for n in range(kernels))
 
 
-# A usual kernel has about 2,000 instructions: PyTorch's average 60 KB of PTX.
+# A usual kernel is taken to have 2,000 instructions, going by PyTorch's average of 60 KB of PTX.
 SHAPES = {
     "a line": (arithmetic, 1000),
     "branches": (branch, 500),

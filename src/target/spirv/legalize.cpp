@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <bit>
 
 #include "passes/barriers.h"
@@ -76,26 +75,6 @@ void map_warps(Function& function, const Description& device, Interface& kernel)
   }
   kernel.subgroup_size = device.subgroup_size;
   passes::map_warps(function, device.subgroup_size);
-}
-
-// As Mesa sees it, where a construct that holds an exit also encloses what follows it.
-unsigned depth_of(const Region& region) {
-  unsigned deepest = 0;
-  unsigned enclosing = 0;
-  for (const Instruction& instruction : region.instructions) {
-    for (const Region& nested : instruction.regions)
-      deepest = std::max(deepest, enclosing + 1 + depth_of(nested));
-    if (contains(instruction, [](const Instruction& each) { return each.op == Op::Exit; })) ++enclosing;
-  }
-  return deepest;
-}
-
-void check_nesting(const Function& function, const Description& device) {
-  constexpr unsigned deepest = 76;  // The driver adds a few levels of its own.
-  if (!device.behaviour.nests_shallowly || depth_of(function.body) <= deepest) return;
-  fail(ErrorKind::Unsupported,
-       "kernel {} nests branches more than {} deep, which {} would get wrong. Run it with --device cpu.",
-       demangle(function.name), deepest, device.name);
 }
 
 }  // namespace

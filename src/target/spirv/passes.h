@@ -31,7 +31,7 @@ void translate_pointers(ir::Function& function, const Description& device, Varia
 // blocks that wait for memory to change look for one now and then.
 void lower_traps(ir::Function& function, const Interface& kernel);
 
-// For tests on a real GPU: a thread that goes round one loop two million times traps, so no kernel hangs.
+// For tests on a real GPU: a thread that goes round one loop two million times traps.
 void bound_loops(ir::Function& function, const Interface& kernel);
 
 // Takes the grid's size and the block's place in it from the header. A kernel that waits for other blocks
@@ -102,6 +102,9 @@ enum class Jumps : uint8_t {
 };
 
 void reduce_jumps(ir::Function& function, Jumps form);
+
+// Refuses structured code that is nested more deeply than the driver can follow.
+void check_nesting(const ir::Function& function, const Description& device);
 
 // Turns (a + b) + constant into (a + constant) + b where the sum is rotated, as in most hashes. Mesa would
 // spread the left shift over the first form, which adds a sum and keeps the shifts from joining.

@@ -297,16 +297,36 @@ class Reducer {
 
   Function& function_;
   bool single_exit_;
-  bool has_many_exits_ =
-      false;  // Mesa nests whatever follows an exit one level deeper, so then they are joined.
+  // Mesa nests whatever follows an exit one level deeper, so many exits are joined.
+  bool has_many_exits_ = false;
   unsigned depth_ = 0;
   Values renamed_;
   std::vector<size_t> loop_depths_;  // How many loops are around each target.
   std::vector<Loop> loops_;
 };
 
+// As Mesa sees it, where a construct that holds an exit also encloses what follows it.
+unsigned depth_of(const Region& region) {
+  unsigned deepest = 0;
+  unsigned enclosing = 0;
+  for (const Instruction& instruction : region.instructions) {
+    for (const Region& nested : instruction.regions)
+      deepest = std::max(deepest, enclosing + 1 + depth_of(nested));
+    if (contains(instruction, is_exit)) ++enclosing;
+  }
+  return deepest;
+}
+
 }  // namespace
 
 void reduce_jumps(Function& function, Jumps form) { Reducer(function, form).run(); }
+
+void check_nesting(const Function& function, const Description& device) {
+  constexpr unsigned deepest = 76;  // The driver adds a few levels of its own.
+  if (!device.behaviour.nests_shallowly || depth_of(function.body) <= deepest) return;
+  fail(ErrorKind::Unsupported,
+       "kernel {} nests branches more than {} deep, which {} would get wrong. Run it with --device cpu.",
+       demangle(function.name), deepest, device.name);
+}
 
 }  // namespace anywarp::spirv

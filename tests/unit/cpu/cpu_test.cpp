@@ -127,7 +127,6 @@ void expect_as_interpreted(const std::string& body, const std::vector<uint32_t>&
   }
 }
 
-// No term of the address is uniform but a constant. Given that as a base, LLVM 22 may never finish.
 // A long line with many constants, and then many loops.
 TEST(Compile, KeepsTheMeaningOfCodeThatIsCutIntoBlocks) {
   std::minstd_rand random;
@@ -149,6 +148,7 @@ TEST(Compile, KeepsTheMeaningOfCodeThatIsCutIntoBlocks) {
   expect_as_interpreted(body + "store.global %own, %v770", words);
 }
 
+// No term of the address is uniform but a constant. Given that as a base, LLVM 22 may never finish.
 TEST(Compile, GivesNoGatherAConstantBase) {
   const std::string body =
       "%n: i32 = load.global %own; %m: i64 = extend_u %n; %moved = add %p, %m; %base = max_u %moved, %p;"
